@@ -1,0 +1,61 @@
+// Package source is what every kind of source has in common: given a segment,
+// it yields pages and says how complete they were.
+package source
+
+import (
+	"context"
+	"time"
+)
+
+// Segment is the slice of a run that a source is asked to read.
+type Segment struct {
+	// From and To are the window [From, To), already rounded to the task's time
+	// format. Both are zero when the task has no range. With sync: new, From is
+	// the time at which reading may stop, or zero to read everything.
+	From, To time.Time
+	// Now is the run's start.
+	Now time.Time
+	// Each holds the for_each values, as JSON text.
+	Each []string
+}
+
+// Page is one response that holds records, or that says there are none.
+type Page struct {
+	// Body has been scrubbed of secrets. The sink does not keep it after Publish.
+	Body []byte
+	// FetchedAt is the stamp taken before the request that was answered.
+	FetchedAt time.Time
+	// Endpoint is the request's path.
+	Endpoint string
+	// Values are the run-time values (each, from, to, start, now) as JSON text.
+	Values map[string]string
+}
+
+// Sink takes the pages of one attempt. An error from either function ends the
+// read at once, and is returned wrapped.
+type Sink struct {
+	// Stamp is called just before each request leaves, retries too. It is safe
+	// for concurrent use.
+	Stamp func(context.Context) (time.Time, error)
+	// Publish is called for one page at a time. It blocks while the task has
+	// used up its allowance.
+	Publish func(context.Context, Page) error
+}
+
+// Outcome is what a source knows about a read that ended without an error.
+type Outcome struct {
+	// Paged reports that one list took several requests, so that a row may have
+	// slipped between two of them.
+	Paged bool
+	// Incomplete says why records are known to be missing. The segment is read
+	// again; if that does not help, the run neither sweeps nor moves the cursor.
+	Incomplete string
+	// Partial says why the read is no snapshot although it did what it was told
+	// to, as when a rule skipped a request. The run does not sweep.
+	Partial string
+	// Newest is the latest time.field that sync: new saw, leaving out times
+	// after the run's start.
+	Newest time.Time
+	// Warnings are sentences for the run's report.
+	Warnings []string
+}
