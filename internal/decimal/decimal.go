@@ -3,7 +3,7 @@ package decimal
 
 import "bytes"
 
-// maxExponent is where an exponent stops growing: far past any column's range, and short of overflow.
+// maxExponent is the first exponent refused: far past any column's range, and short of overflow.
 const maxExponent = 100_000_000
 
 // Number is a view of a decimal number's text. A digit is addressed by its
@@ -49,10 +49,11 @@ func parseExponent(text []byte) (exponent int, ok bool) {
 	for _, digit := range digits {
 		exponent = min(exponent*10+int(digit-'0'), maxExponent)
 	}
+	ok = len(digits) > 0 && len(rest) == 0 && exponent < maxExponent
 	if negative {
 		exponent = -exponent
 	}
-	return exponent, len(digits) > 0 && len(rest) == 0
+	return exponent, ok
 }
 
 func cutSign(text []byte) (negative bool, rest []byte) {
@@ -110,4 +111,16 @@ func (n *Number) Digits(low, high int) uint64 {
 		value = value*10 + uint64(n.Digit(power))
 	}
 	return value
+}
+
+// Int64 returns the number, if it is whole and within the range of an int64.
+func (n *Number) Int64() (value int64, ok bool) {
+	if n.Low < 0 || n.High > 19 {
+		return 0, false
+	}
+	size := n.Digits(0, n.High)
+	if n.Negative {
+		return -int64(size), size <= 1<<63
+	}
+	return int64(size), size < 1<<63
 }
