@@ -1,0 +1,105 @@
+package queue
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sluice/sluice/proto/sluicev1"
+)
+
+// headerRoom is the share of a NATS message that is set aside for headers.
+const headerRoom = 2048
+
+// PublishPage returns once RAW has stored the page. It waits out outages and
+// wipes until ctx ends, so any other error is permanent.
+//
+// A page is known by its task and place: a second one within two minutes is
+// dropped, whatever it holds. A second read needs a new attempt.
+func (q *Queue) PublishPage(ctx context.Context, page *sluicev1.Page) error {
+	kind, header := kindRedo, nats.Header{}
+	if page.GetMode() == sluicev1.Mode_MODE_LIVE {
+		kind = kindRaw
+		header.Set(headerPage, summarize(page))
+	}
+	subject := q.names.subject(kind, page.GetTask().GetPipeline(), page.GetTask().GetName())
+	if err := q.publish(ctx, subject, messageID(subject, page.GetPlace()), header, page); err != nil {
+		return fmt.Errorf("publish page: %w", err)
+	}
+	return nil
+}
+
+// PublishBatch is PublishPage for ROWS, and also waits while that is full. A
+// batch is known by its task, place and number.
+func (q *Queue) PublishBatch(ctx context.Context, batch *sluicev1.Batch) error {
+	subject := q.names.subject(kindRows, batch.GetTask().GetPipeline(), batch.GetTask().GetName())
+	id := fmt.Sprintf("%s/%d", messageID(subject, batch.GetPlace()), batch.GetNumber())
+	if err := q.publish(ctx, subject, id, nats.Header{}, batch); err != nil {
+		return fmt.Errorf("publish batch: %w", err)
+	}
+	return nil
+}
+
+// messageID owes nothing to content, or NATS would drop the second A of A, B, A.
+func messageID(subject string, p *sluicev1.Place) string {
+	return fmt.Sprintf("%s/%d-%d/%d-%d-%d", subject, p.GetRun(), p.GetRunStart(), p.GetSegment(), p.GetAttempt(), p.GetPage())
+}
+
+func (q *Queue) publish(ctx context.Context, subject, id string, header nats.Header, message proto.Message) error {
+	body, err := encode(message)
+	if err != nil {
+		return err
+	}
+	defer body.free()
+	header.Set(headerFormat, strconv.Itoa(format))
+	parts := splitter{queue: q, id: id, body: body.bytes}
+	return q.persist(ctx, func(ctx context.Context, l *link) (err error) {
+		msg := &nats.Msg{Subject: subject, Header: header, Data: body.bytes}
+		header.Del(headerSplit)
+		room := q.room(l)
+		split := len(body.bytes) > room
+		if (split || !q.names.is(kindRows, subject)) && !l.keeps(len(body.bytes)) {
+			return permanent{fmt.Errorf("it takes %d bytes compressed, and %s keeps only %d. Raise --keep-bytes", len(body.bytes), q.names.raw, l.rawBytes)}
+		}
+		if split {
+			header.Set(headerSplit, "true")
+			if msg.Data, err = parts.store(ctx, l, room); err != nil {
+				return err
+			}
+		}
+		_, err = q.store(ctx, msg, id)
+		return err
+	})
+}
+
+// room is the largest body that goes as one message.
+func (q *Queue) room(l *link) int {
+	limit := q.conn.MaxPayload()
+	if l.rowsBytes > 0 {
+		limit = min(limit, l.rowsBytes/2)
+	}
+	return max(int(limit)-headerRoom, headerRoom)
+}
+
+// keeps reports whether RAW can hold a body without evicting its own first part.
+func (l *link) keeps(size int) bool {
+	return l.rawBytes <= 0 || int64(size+size/16+headerRoom) <= l.rawBytes
+}
+
+// store makes one try at publishing, and returns the message's sequence.
+func (q *Queue) store(ctx context.Context, msg *nats.Msg, id string) (uint64, error) {
+	ack, err := q.js.PublishMsg(ctx, msg, jetstream.WithMsgID(id), jetstream.WithRetryAttempts(0))
+	switch {
+	case err == nil:
+		return ack.Sequence, nil
+	case tooLarge(err), isAny(err, nats.ErrMaxPayload):
+		return 0, permanent{fmt.Errorf("%w. Raise the limit on message size in NATS", err)}
+	case isAny(err, jetstream.ErrNoStreamResponse):
+		q.checkSoon()
+	}
+	return 0, err
+}
