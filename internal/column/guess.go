@@ -61,10 +61,10 @@ func sortOfString(text []byte) sorts {
 		return zeroDates
 	case err != nil:
 		return texts
-	case stamp.Timed:
-		return times
-	default:
+	case stamp.IsDate():
 		return dates
+	default:
+		return times
 	}
 }
 
@@ -101,13 +101,13 @@ func (g Guess) SQL() string {
 // A bigint becomes numeric. A key also becomes text rather than refuse v or
 // merge it with another key, as it would "007" with 7.
 func (t Type) Widen(v cell.Value, key bool) string {
-	if v.Kind == cell.Null || !key && t.OID != pgtype.Int8OID || t.IsText() || isBlank(v) {
-		return ""
-	}
+	bigint := t.OID == pgtype.Int8OID
 	switch {
+	case bigint && isShortInteger(v.Text), !bigint && !key, t.IsText(), v.Kind == cell.Null, isBlank(v):
+		return ""
 	case key && !t.keepsKey(v):
 		return "text"
-	case t.OID == pgtype.Int8OID && needsNumeric(v.Text):
+	case bigint && needsNumeric(v.Text):
 		return "numeric"
 	default:
 		return ""
@@ -138,6 +138,16 @@ func isPlainNumber(text []byte) bool {
 		text = text[1:]
 	}
 	return ok && len(text) == size && text[0]-'0' <= 9 && text[size-1]-'0' <= 9 && !bytes.ContainsAny(text, "eE")
+}
+
+// isShortInteger knows the usual id at a glance: up to 18 digits, the first not 0.
+func isShortInteger(text []byte) bool {
+	for _, c := range text {
+		if c-'0' > 9 {
+			return false
+		}
+	}
+	return len(text) > 0 && len(text) <= 18 && text[0] != '0'
 }
 
 func isBigint(text []byte) bool {

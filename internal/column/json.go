@@ -2,20 +2,17 @@ package column
 
 import (
 	"bytes"
-	"encoding/hex"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sluice/sluice/internal/cell"
 	"github.com/sluice/sluice/internal/decimal"
+	"github.com/sluice/sluice/internal/document"
 )
 
 // jsonbVersion is the byte that comes before the text in jsonb's binary form.
 const jsonbVersion = 1
-
-const escapeSize = len(`\u0000`)
 
 func appendJSON(dst []byte, v cell.Value) ([]byte, error) {
 	if v.Kind == cell.String {
@@ -52,34 +49,13 @@ func mendString(text []byte, i int) int {
 			i++
 			continue
 		}
-		switch r, ok := escapeAt(text, i); {
-		case !ok:
-			i += len(`\n`)
-		case isPair(r, text, i+escapeSize):
-			i += 2 * escapeSize
-		case r == 0 || utf16.IsSurrogate(r):
-			i += copy(text[i:], `\ufffd`)
-		default:
-			i += escapeSize
+		r, size := document.Unescape(text[i:])
+		if r == 0 || r == utf8.RuneError {
+			copy(text[i:], `\ufffd`)
 		}
+		i += size
 	}
 	return i + 1
-}
-
-// isPair reports whether the escape at i completes the surrogate first.
-func isPair(first rune, text []byte, i int) bool {
-	second, _ := escapeAt(text, i)
-	return utf16.DecodeRune(first, second) != utf8.RuneError
-}
-
-// escapeAt decodes the \u escape at i, if there is one.
-func escapeAt(text []byte, i int) (rune, bool) {
-	if i+escapeSize > len(text) || text[i] != '\\' || text[i+1] != 'u' {
-		return 0, false
-	}
-	var code [2]byte
-	_, err := hex.Decode(code[:], text[i+2:i+escapeSize])
-	return rune(code[0])<<8 | rune(code[1]), err == nil
 }
 
 func endOfNumber(text []byte, i int) int {

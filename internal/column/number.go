@@ -24,6 +24,9 @@ var zero, one = []byte("0"), []byte("1")
 
 // numeral returns v's text, with 0 and 1 in place of false and true.
 func numeral(v cell.Value) []byte {
+	if v.Kind == cell.Number {
+		return v.Text
+	}
 	switch text := bytes.TrimSpace(v.Text); {
 	case len(text) == len("true") && bytes.EqualFold(text, []byte("true")):
 		return one

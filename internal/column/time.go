@@ -52,15 +52,15 @@ func (t Type) appendStamp(dst []byte, v cell.Value, r Reading) ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case stamp.Clock.IsZero():
+	case stamp.Clock().IsZero():
 		return nil, ErrNull
 	case t.OID == pgtype.TimestamptzOID:
 		return appendTimestamp(dst, stamp.In(r.Zone), t.Modifier), nil
 	case t.OID == pgtype.TimestampOID:
 		return appendTimestamp(dst, stamp.Wall(r.Zone), t.Modifier), nil
-	case r.Format == nil && isMidnight(stamp.Clock):
+	case r.Format == nil && isMidnight(stamp.Clock()):
 		// 2025-01-31T00:00:00Z is how many sources spell a date, whatever their zone.
-		return appendDate(dst, stamp.Clock), nil
+		return appendDate(dst, stamp.Clock()), nil
 	case r.Format != nil || isMidnight(stamp.Wall(r.Zone)):
 		return appendDate(dst, stamp.Wall(r.Zone)), nil
 	default:

@@ -141,5 +141,5 @@ func isZeroDate(text []byte) bool {
 		return true
 	}
 	stamp, err := timefmt.ParseISO(text)
-	return err == nil && stamp.Clock.IsZero()
+	return err == nil && stamp.Clock().IsZero()
 }

@@ -107,6 +107,12 @@ func (n *Number) Digit(power int) int {
 // not including, high. More than 19 digits may overflow.
 func (n *Number) Digits(low, high int) uint64 {
 	var value uint64
+	if n.exponent == 0 && low == 0 && high == len(n.whole) { // a plain integer, as most numbers are
+		for _, digit := range n.whole {
+			value = value*10 + uint64(digit-'0')
+		}
+		return value
+	}
 	for power := high - 1; power >= low; power-- {
 		value = value*10 + uint64(n.Digit(power))
 	}

@@ -32,9 +32,12 @@ func (f Format) parseEpoch(text []byte) (Stamp, error) {
 	if n.Negative {
 		seconds, nanos = -seconds, -nanos
 	}
-	t := time.Unix(seconds, nanos).UTC()
-	if t.Unix() < firstSecond || t.Unix() > lastSecond {
+	return inRange(stampOf(time.Unix(seconds, nanos).UTC(), zoned))
+}
+
+func inRange(stamp Stamp) (Stamp, error) {
+	if stamp.seconds < firstSecond || stamp.seconds > lastSecond {
 		return Stamp{}, errRange
 	}
-	return Stamp{Clock: t, Timed: true, zoned: true}, nil
+	return stamp, nil
 }

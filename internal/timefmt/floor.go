@@ -28,10 +28,15 @@ func (f Format) Floor(t time.Time, zone *time.Location) time.Time {
 	}
 	wall := Wall(t, zone)
 	clock := f.unit.floor(wall)
-	if !f.wall && f.unit < day {
-		return t.Add(clock.Sub(wall)).In(zone)
+	if !f.wall {
+		// Rendered with another offset than t's, the same clock would be another time.
+		floor := t.Add(clock.Sub(wall)).In(zone)
+		if change, _ := t.In(zone).ZoneBounds(); !change.IsZero() && floor.Before(change) {
+			return f.Floor(change.Add(-time.Nanosecond), zone)
+		}
+		return floor
 	}
-	floor := Stamp{Clock: clock}.In(zone)
+	floor := stampOf(clock, timed).In(zone)
 	if first, ok := startOfRepeat(floor); ok && (f.unit < day || floor.After(t)) {
 		return f.Floor(first.Add(-time.Nanosecond), zone)
 	}

@@ -14,145 +14,141 @@ var (
 	errRange      = errors.New("is outside the years 1 to 9999")
 )
 
+// misspelt stands for a field that is not two digits. It keeps a year's sum negative.
+const misspelt = -10000
+
 // ReadISO returns the instant that [ParseISO] finds in text, taking a wall clock to be in zone.
 func ReadISO(text []byte, zone *time.Location) (time.Time, error) {
-	return Format{}.Read(text, zone)
+	stamp, err := ParseISO(text)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return stamp.In(zone), nil
 }
 
 // ParseISO reads a date (2025-01-31 or 2025/1/31), which T or a space and a
 // time of day may follow. Seconds, their fraction and an offset (Z, +08, +0800
 // or +08:00, after a space or not) are optional. It does not allocate.
 func ParseISO(text []byte) (Stamp, error) {
-	s := scanner{text: bytes.TrimSpace(text)}
-	var stamp Stamp
-	var sinceMidnight time.Duration
-	date := s.date()
-	if stamp.Timed = s.skip('T') || s.skip(' ') || s.skip('t'); stamp.Timed {
-		sinceMidnight = s.timeOfDay()
-		if stamp.zoned = s.more(); stamp.zoned {
-			stamp.offset = s.offset()
-		}
+	text = bytes.TrimSpace(text)
+	if has(text, 4, '/') {
+		var buffer [64]byte
+		text = appendHyphenated(buffer[:0], text)
 	}
-	switch {
-	case s.misspelt || s.more():
+	midnight, err := parseDate(text)
+	if err != nil || len(text) == len(time.DateOnly) {
+		return Stamp{seconds: midnight}, err
+	}
+	if c := text[len(time.DateOnly)]; c != 'T' && c != ' ' && c != 't' {
 		return Stamp{}, ErrNotISO
-	case s.impossible:
-		return Stamp{}, errNoSuchTime
 	}
-	stamp.Clock = date.Add(sinceMidnight)
-	return stamp, nil
-}
-
-// scanner reads on past a fault, and remembers it.
-type scanner struct {
-	text []byte
-	at   int
-	// loose lets a two-digit field have one digit, as dates with slashes often do.
-	loose      bool
-	misspelt   bool
-	impossible bool
-}
-
-func (s *scanner) date() time.Time {
-	y := s.field(0, 99)*100 + s.field(0, 99)
-	separator := byte('-')
-	if s.loose = s.more() && s.text[s.at] == '/'; s.loose {
-		separator = '/'
+	stamp, rest, err := parseTimeOfDay(text[len(time.DateOnly)+1:])
+	stamp.seconds += midnight
+	if err == nil && len(rest) > 0 {
+		stamp.detail = zoned
+		stamp.offset, err = parseOffset(rest)
 	}
-	s.expect(separator)
-	m := s.field(1, 12)
-	s.expect(separator)
-	d := s.field(1, 31)
-	date := time.Date(y, time.Month(m), d, 0, 0, 0, 0, time.UTC)
-	s.impossible = s.impossible || y == 0 || d > 28 && date.Day() != d
-	return date
+	return stamp, err
 }
 
-// timeOfDay takes 24:00:00 and a leap second, which run over as in PostgreSQL.
-func (s *scanner) timeOfDay() time.Duration {
-	d := time.Duration(s.field(0, 24)) * time.Hour
-	s.loose = false
-	s.expect(':')
-	d += time.Duration(s.field(0, 59)) * time.Minute
-	if s.skip(':') {
-		d += time.Duration(s.field(0, 60)) * time.Second
-		if s.skip('.') || s.skip(',') {
-			d += s.fraction()
+// appendHyphenated respells 2025/1/5 8:00 as 2025-01-05 08:00.
+func appendHyphenated(dst, text []byte) []byte {
+	dst, text = append(dst, text[:4]...), text[4:]
+	for i, c := range text {
+		if c == '/' {
+			c = '-'
+		}
+		dst = append(dst, c)
+		// The month, the day and the hour each follow a separator.
+		if c-'0' > 9 && len(dst) <= len("2025-01-05 ") && pair(text, i+1) == misspelt {
+			dst = append(dst, '0')
 		}
 	}
-	s.impossible = s.impossible || d > 24*time.Hour
-	return d
+	return dst
 }
 
-// fraction rounds to an odd nanosecond, so that digits past the ninth still
+// parseDate returns the Unix time, in UTC, of the date that text begins with.
+func parseDate(text []byte) (int64, error) {
+	y, m, d := pair(text, 0)*100+pair(text, 2), pair(text, 5), pair(text, 8)
+	if y < 0 || m < 0 || d < 0 || text[4] != '-' || text[7] != '-' {
+		return 0, ErrNotISO
+	}
+	date := time.Date(y, time.Month(m), d, 0, 0, 0, 0, time.UTC)
+	if y == 0 || m == 0 || m > 12 || d == 0 || d > 28 && date.Day() != d {
+		return 0, errNoSuchTime
+	}
+	return date.Unix(), nil
+}
+
+// parseTimeOfDay takes 24:00:00 and a leap second, which run over as in PostgreSQL.
+func parseTimeOfDay(text []byte) (stamp Stamp, rest []byte, err error) {
+	h, m, s := pair(text, 0), pair(text, 3), 0
+	if h < 0 || m < 0 || text[2] != ':' {
+		return Stamp{}, nil, ErrNotISO
+	}
+	if rest = text[5:]; has(rest, 0, ':') && pair(rest, 1) != misspelt {
+		s, rest = pair(rest, 1), rest[3:]
+		stamp.nanos, rest = cutFraction(rest)
+	}
+	stamp.seconds, stamp.detail = int64(h*3600+m*60+s), timed
+	if m > 59 || s > 60 || stamp.seconds*1e9+int64(stamp.nanos) > secondsPerDay*1e9 {
+		return Stamp{}, nil, errNoSuchTime
+	}
+	return stamp, rest, nil
+}
+
+// cutFraction rounds to an odd nanosecond, so that digits past the ninth still
 // break a tie when the time is rounded again.
-func (s *scanner) fraction() time.Duration {
-	var nanos time.Duration
-	s.misspelt = s.misspelt || !s.atDigit()
-	for place := time.Second / 10; s.atDigit(); place /= 10 {
-		digit := time.Duration(s.digit())
-		nanos += digit * place
-		if place == 0 && digit != 0 {
+func cutFraction(text []byte) (nanos int32, rest []byte) {
+	if len(text) < 2 || text[0] != '.' && text[0] != ',' || text[1]-'0' > 9 {
+		return 0, text
+	}
+	rest = text[1:]
+	for place := int32(1e8); len(rest) > 0 && rest[0]-'0' <= 9; place, rest = place/10, rest[1:] {
+		nanos += int32(rest[0]-'0') * place
+		if place == 0 && rest[0] != '0' {
 			nanos |= 1
 		}
 	}
-	return nanos
+	return nanos, rest
 }
 
-func (s *scanner) offset() int {
-	s.skip(' ')
-	if s.skip('Z') || s.skip('z') {
-		return 0
+// parseOffset returns seconds east of UTC.
+func parseOffset(text []byte) (int32, error) {
+	text = bytes.TrimPrefix(text, []byte(" "))
+	var h, m, s int
+	switch {
+	case string(text) == "Z" || string(text) == "z":
+		return 0, nil
+	case len(text) == len("+08"):
+		h = pair(text, 1)
+	case len(text) == len("+0800"):
+		h, m = pair(text, 1), pair(text, 3)
+	case len(text) == len("+08:00") && text[3] == ':':
+		h, m = pair(text, 1), pair(text, 4)
+	case len(text) == len("+08:05:43") && text[3] == ':' && text[6] == ':':
+		h, m, s = pair(text, 1), pair(text, 4), pair(text, 7)
+	default:
+		return 0, ErrNotISO
 	}
-	sign := -1
-	if !s.skip('-') {
-		sign = 1
-		s.expect('+')
-	}
-	seconds := s.field(0, 15) * 3600
-	if s.skip(':') || s.more() {
-		seconds += s.field(0, 59) * 60
-	}
-	if s.skip(':') {
-		seconds += s.field(0, 59)
-	}
-	return sign * seconds
-}
-
-// field reads two digits.
-func (s *scanner) field(least, most int) int {
-	if !s.atDigit() {
-		s.misspelt = true
-		return least
-	}
-	value := s.digit()
-	if s.atDigit() {
-		value = value*10 + s.digit()
-	} else if !s.loose {
-		s.misspelt = true
-	}
-	s.impossible = s.impossible || value < least || value > most
-	return value
-}
-
-func (s *scanner) more() bool    { return s.at < len(s.text) }
-func (s *scanner) atDigit() bool { return s.more() && s.text[s.at]-'0' <= 9 }
-
-func (s *scanner) digit() int {
-	s.at++
-	return int(s.text[s.at-1] - '0')
-}
-
-func (s *scanner) skip(c byte) bool {
-	if !s.more() || s.text[s.at] != c {
-		return false
-	}
-	s.at++
-	return true
-}
-
-func (s *scanner) expect(c byte) {
-	if !s.skip(c) {
-		s.misspelt = true
+	switch seconds := int32(h*3600 + m*60 + s); {
+	case h < 0 || m < 0 || s < 0 || text[0] != '+' && text[0] != '-':
+		return 0, ErrNotISO
+	case h > 15 || m > 59 || s > 59:
+		return 0, errNoSuchTime
+	case text[0] == '-':
+		return -seconds, nil
+	default:
+		return seconds, nil
 	}
 }
+
+// pair returns the two digits at i, or misspelt.
+func pair(text []byte, i int) int {
+	if i+1 >= len(text) || text[i]-'0' > 9 || text[i+1]-'0' > 9 {
+		return misspelt
+	}
+	return int(text[i]-'0')*10 + int(text[i+1]-'0')
+}
+
+func has(text []byte, i int, c byte) bool { return i < len(text) && text[i] == c }

@@ -31,7 +31,7 @@ var directives = map[string]unit{
 
 func newPattern(spec string) (Format, error) {
 	f := Format{spec: spec, style: pattern, unit: year, wall: true, write: spec}
-	dated := false
+	hasYear := false
 	for _, name := range directive.FindAllString(spec, -1) {
 		shown, ok := directives[name]
 		if !ok {
@@ -40,9 +40,9 @@ func newPattern(spec string) (Format, error) {
 		letter := name[len(name)-1:]
 		f.unit = min(f.unit, shown)
 		f.wall = f.wall && !strings.Contains("zs", letter)
-		dated = dated || strings.Contains("YyFDs", letter)
+		hasYear = hasYear || strings.Contains("YyFDs", letter)
 	}
-	if !dated {
+	if !hasYear {
 		return Format{}, fmt.Errorf(`time format %q is not rfc3339, datetime, date, unix, unix_ms or a strftime pattern with a year, such as "%%d/%%m/%%Y %%H:%%M"`, spec)
 	}
 	// The parser needs no padding, and knows no flag for that.
@@ -62,12 +62,14 @@ func (f Format) parsePattern(text []byte) (Stamp, error) {
 	if f.overflowed(source, t) {
 		return Stamp{}, errNoSuchTime
 	}
-	_, offset := t.Zone()
-	stamp := Stamp{Clock: t.UTC().Add(time.Duration(offset) * time.Second), offset: offset, zoned: !f.wall, Timed: f.unit < day}
-	if stamp.Clock.Year() < 1 || stamp.Clock.Year() > 9999 {
-		return Stamp{}, errRange
+	switch {
+	case !f.wall:
+		return inRange(stampOf(t, zoned))
+	case f.unit < day:
+		return inRange(stampOf(t, timed))
+	default:
+		return inRange(stampOf(t, dated))
 	}
-	return stamp, nil
 }
 
 // overflowed reports whether the parser took a day such as 31 February for one
