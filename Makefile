@@ -1,0 +1,38 @@
+GOLANGCI_LINT_VERSION := v2.15.0
+TOOLS := $(CURDIR)/.tools
+
+.PHONY: help demo build test test-all lint generate bench postgres
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: postgres build ## Sync a sample API into a private PostgreSQL
+	bin/sluice demo
+
+build: ## Build bin/sluice
+	go build -o bin/sluice ./cmd/sluice
+
+test: postgres ## Run the tests; they need only Go and PostgreSQL
+	go test work
+
+test-all: postgres ## Install other real servers, and run e2e/ with the tests that need them
+	scripts/install-servers.sh
+	cd e2e && PATH="$(TOOLS)/bin:$$PATH" go test -tags servers -timeout 20m ./...
+
+lint: .tools/golangci-lint-$(GOLANGCI_LINT_VERSION) ## Lint every module
+	.tools/golangci-lint run ./... ./e2e/...
+	cd proto/generate && GOWORK=off "$(TOOLS)/golangci-lint" run ./...
+
+generate: ## Compile the protobuf schemas
+	cd proto/generate && GOWORK=off go run .
+
+bench: postgres ## Time a load of 500,000 records
+	cd e2e && go run ./bench
+
+postgres:
+	@scripts/ensure-postgres.sh
+
+# An empty file that records which version is installed.
+.tools/golangci-lint-$(GOLANGCI_LINT_VERSION):
+	GOBIN="$(TOOLS)" GOWORK=off go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	@rm -f .tools/golangci-lint-v* && touch $@

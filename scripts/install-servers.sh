@@ -1,0 +1,52 @@
+#!/bin/sh
+# Puts the programs that `make test-all` needs in .tools/bin. It installs only
+# those that are not on the PATH: PgBouncer with apt-get, the rest from
+# conda-forge with micromamba.
+set -eu
+
+tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"
+mkdir -p "$tools/bin"
+PATH="$PATH:/usr/sbin" # where Debian puts pgbouncer
+
+fail() {
+	echo "$*" >&2
+	exit 1
+}
+
+as_root() {
+	if [ "$(id -u)" = 0 ]; then "$@"; else sudo -n "$@"; fi
+}
+
+# present PROGRAM succeeds if it is in .tools/bin, or can be linked there from the PATH.
+present() {
+	[ -x "$tools/bin/$1" ] || { found=$(command -v "$1") && ln -sf "$found" "$tools/bin/$1"; }
+}
+
+# from_conda PROGRAM PACKAGE gives each package a prefix of its own, so that their versions cannot clash.
+from_conda() {
+	present "$1" && return
+	command -v micromamba >/dev/null || fail "$1 is missing. Put it on the PATH, or install micromamba and try again."
+	echo "Installing $2." >&2
+	prefix="$tools/conda/$1"
+	rm -rf "$prefix"
+	micromamba create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$2"
+	[ -x "$prefix/bin/$1" ] || fail "The package $2 has no program $1."
+	ln -sf "../conda/$1/bin/$1" "$tools/bin/$1"
+}
+
+from_apt() {
+	present "$1" && return
+	{ command -v apt-get && as_root true; } >/dev/null 2>&1 || fail "$1 is missing. Install it (sudo apt-get install $1, or brew install $1) and try again."
+	echo "Installing $1." >&2
+	as_root apt-get update -qq || true # one broken source need not stop the install
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends "$1"
+	present "$1"
+}
+
+from_conda gitea gitea=1.25
+from_conda kube-apiserver kubernetes-server=1.34
+from_conda kubectl kubernetes-client=1.34
+from_conda etcd etcd
+from_conda kustomize kustomize
+from_conda docker-compose docker-compose
+from_apt pgbouncer
