@@ -15,6 +15,8 @@ type API struct {
 	Query   []Param
 	Body    []Param
 	Form    []Param
+	// ParamsIn is where the file's params went, and where a window's bounds go.
+	ParamsIn Location
 
 	// OK lists the values that a good body has.
 	OK     []Match

@@ -1,0 +1,138 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxFileSize = 256 << 10
+	// maxValueSize bounds a ${file:} value or a PEM file, which may be a bundle of authorities.
+	maxValueSize = 1 << 20
+	// maxGrowth bounds what aliases, ${} values and defaults add to the files.
+	maxGrowth  = 64 << 20
+	maxDepth   = 32
+	maxExtends = 8
+	maxTasks   = 1000
+)
+
+// loader is the state of one Load.
+type loader struct {
+	report
+	inputs  []string
+	leaves  []leaf
+	secrets []Secret
+	growth  int
+}
+
+// Load reads a pipeline file, in YAML or JSON. Its error lists every problem
+// that it found, one to a line, as "file:line: key: message". None shows a secret.
+func Load(path string) (*Pipeline, error) {
+	l := &loader{report: report{heirs: map[problem][]string{}}}
+	content, err := l.read(path, maxFileSize)
+	if err != nil {
+		return nil, fmt.Errorf("read pipeline file %s: %w", path, err)
+	}
+	root := l.extend(l.parse(path, content), []string{filepath.Clean(path)})
+	if root == nil {
+		return nil, l.err()
+	}
+	l.check(root)
+	p := l.resolve(root, path)
+	if err := l.err(); err != nil {
+		return nil, err
+	}
+	p.Inputs = l.inputs
+	slices.Sort(l.secrets)
+	p.Secrets = slices.Compact(l.secrets)
+	return p, nil
+}
+
+// read returns a file's text less any byte-order mark, and notes it as an
+// input. Its errors leave the path out.
+func (l *loader) read(path string, limit int) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	defer file.Close()
+	text := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	content, err := io.ReadAll(io.LimitReader(text, int64(limit)+1))
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	if len(content) > limit {
+		return nil, fmt.Errorf("it is larger than the limit of %d KiB", limit>>10)
+	}
+	if !slices.Contains(l.inputs, path) {
+		l.inputs = append(l.inputs, path)
+	}
+	return content, nil
+}
+
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+// beside resolves a path against the folder of the file that n is in.
+func beside(n *node, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(filepath.Dir(n.file), path)
+}
+
+// spend counts a copy of value, made at n, against maxGrowth. It reports whether the copy fits.
+func (l *loader) spend(n, value *node) bool {
+	if l.growth <= maxGrowth {
+		if l.growth += value.weight(); l.growth <= maxGrowth {
+			return true
+		}
+		l.fail(n, "aliases, ${} values and defaults expand the file past the limit of %d MiB", maxGrowth>>20)
+	}
+	n.broken = true
+	return false
+}
+
+// extend lays root over the file that it extends. The chain is the files read on the way.
+func (l *loader) extend(root *node, chain []string) *node {
+	extends := root.get("extends")
+	if extends == nil {
+		return root
+	}
+	if !extends.scalar() || strings.Contains(extends.text, "${") {
+		l.fail(extends, "must be the path of a file, without ${} values")
+		return nil
+	}
+	path := beside(extends, extends.text)
+	switch {
+	case slices.Contains(chain, path):
+		l.fail(extends, "the files extend each other: %s", strings.Join(append(chain, path), " → "))
+		return nil
+	case len(chain) > maxExtends:
+		l.fail(extends, "more than %d files are extended in a row", maxExtends)
+		return nil
+	}
+	content, err := l.read(path, maxFileSize)
+	if err != nil {
+		l.fail(extends, "read %s: %v", path, err)
+		return nil
+	}
+	base := l.extend(l.parse(path, content), append(chain, path))
+	if base == nil {
+		return nil
+	}
+	return mergeFiles(base, root)
+}
