@@ -147,8 +147,6 @@ func (q *Queue) once(ctx context.Context, try func(context.Context, *link) error
 // gets through a slow network.
 func (q *Queue) persist(ctx context.Context, try func(context.Context, *link) error) error {
 	timeout := requestTimeout
-	delays := backoff.NewExponentialBackOff(
-		backoff.WithInitialInterval(10*time.Millisecond), backoff.WithMaxInterval(500*time.Millisecond), backoff.WithMaxElapsedTime(0))
 	return backoff.Retry(func() error {
 		l, err := q.await(ctx)
 		if err != nil {
@@ -163,7 +161,13 @@ func (q *Queue) persist(ctx context.Context, try func(context.Context, *link) er
 			timeout = min(2*timeout, 10*time.Minute)
 		}
 		return err
-	}, backoff.WithContext(delays, ctx))
+	}, delays(ctx))
+}
+
+// delays spaces out tries for as long as ctx lasts.
+func delays(ctx context.Context) backoff.BackOff {
+	return backoff.WithContext(backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(10*time.Millisecond), backoff.WithMaxInterval(500*time.Millisecond), backoff.WithMaxElapsedTime(0)), ctx)
 }
 
 func (l *link) attempt(ctx context.Context, timeout time.Duration, try func(context.Context, *link) error) error {

@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -26,6 +27,7 @@ const (
 	// The keys of the streams' metadata.
 	metaID       = "sluice.id"
 	metaDatabase = "sluice.database"
+	metaOversize = "sluice.oversize"
 )
 
 // streams are the two streams and their consumers, as found at one moment.
@@ -68,9 +70,12 @@ func (q *Queue) rawConfig() jetstream.StreamConfig {
 		MaxAge:      keep,
 		MaxBytes:    cmp.Or(q.config.KeepBytes, defaultKeepBytes),
 		Duplicates:  min(duplicateWindow, keep),
+		Metadata:    map[string]string{metaID: rand.Text()},
 	}
 }
 
+// rowsConfig asks for four times the size of ROWS, and revise cuts down what
+// is granted. That leaves a small server most of its room for RAW.
 func (q *Queue) rowsConfig() jetstream.StreamConfig {
 	return jetstream.StreamConfig{
 		Name:        q.names.rows,
@@ -78,7 +83,8 @@ func (q *Queue) rowsConfig() jetstream.StreamConfig {
 		Subjects:    []string{q.names.all(kindRows)},
 		Retention:   jetstream.WorkQueuePolicy,
 		Discard:     jetstream.DiscardNew,
-		MaxBytes:    rowsBytes,
+		MaxBytes:    4 * rowsBytes,
+		Metadata:    map[string]string{metaID: rand.Text(), metaOversize: "true"},
 		Duplicates:  duplicateWindow,
 	}
 }
@@ -88,10 +94,7 @@ func (q *Queue) ensureStream(ctx context.Context, fresh jetstream.StreamConfig, 
 	stream, err := q.js.Stream(ctx, fresh.Name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		if stream, err = q.createStream(ctx, fresh, mayShrink); err != nil {
-			// Another process may have come first, and taken the name or the room.
-			if theirs, absent := q.js.Stream(ctx, fresh.Name); absent == nil {
-				stream, err = theirs, nil
-			}
+			stream, err = q.rivalStream(ctx, fresh.Name, err)
 		}
 	}
 	if err != nil {
@@ -113,7 +116,6 @@ func (q *Queue) ensureStream(ctx context.Context, fresh jetstream.StreamConfig, 
 func (q *Queue) createStream(ctx context.Context, config jetstream.StreamConfig, mayShrink bool) (jetstream.Stream, error) {
 	config.Storage = jetstream.FileStorage
 	config.Replicas = cmp.Or(q.config.Replicas, 3)
-	config.Metadata = map[string]string{metaID: rand.Text()}
 	if q.config.Database != "" {
 		config.Metadata[metaDatabase] = q.config.Database
 	}
@@ -130,8 +132,22 @@ func (q *Queue) createStream(ctx context.Context, config jetstream.StreamConfig,
 	}
 }
 
+// rivalStream finds the stream of a process that came first and took the name
+// or the room, and otherwise returns failure. A cluster reserves a name a
+// moment before the stream shows.
+func (q *Queue) rivalStream(ctx context.Context, name string, failure error) (jetstream.Stream, error) {
+	if errors.Is(failure, jetstream.ErrStreamNameAlreadyInUse) {
+		return backoff.RetryWithData(func() (jetstream.Stream, error) { return q.js.Stream(ctx, name) }, delays(ctx))
+	}
+	if stream, err := q.js.Stream(ctx, name); err == nil {
+		return stream, nil
+	}
+	return nil, failure
+}
+
 // revise returns a stream's settings as this process wants them.
 func (q *Queue) revise(config jetstream.StreamConfig, adopt bool) (jetstream.StreamConfig, error) {
+	config.Metadata = maps.Clone(config.Metadata)
 	if config.Metadata[metaID] == "" {
 		return config, permanent{fmt.Errorf("the stream %s was not made by Sluice. Use another --namespace", config.Name)}
 	}
@@ -140,8 +156,11 @@ func (q *Queue) revise(config jetstream.StreamConfig, adopt bool) (jetstream.Str
 			return config, permanent{fmt.Errorf("%w: %s is bound to database %s, and this is %s. Use another --namespace, "+
 				"or --adopt-streams if this database replaces that one, as after a restore", errOtherDatabase, config.Name, bound, ours)}
 		}
-		config.Metadata = maps.Clone(config.Metadata)
 		config.Metadata[metaDatabase] = ours
+	}
+	if config.Metadata[metaOversize] != "" {
+		delete(config.Metadata, metaOversize)
+		config.MaxBytes /= 4
 	}
 	if !q.insists(config) {
 		return config, nil
