@@ -18,8 +18,9 @@ func appendJSON(dst []byte, v cell.Value) ([]byte, error) {
 	if v.Kind == cell.String {
 		return jsontext.AppendQuote(dst, v.Text)
 	}
-	longer := append(dst, v.Text...)
-	return longer, mend(longer[len(dst):])
+	start := len(dst)
+	dst = append(dst, v.Text...)
+	return dst, mend(dst[start:])
 }
 
 // mend deals with the valid JSON that PostgreSQL refuses. It overwrites the

@@ -30,7 +30,8 @@ type Type struct {
 
 // Reading says how a column's times are read.
 type Reading struct {
-	// Zone is that of times that name none, and of the days and wall clocks that are stored.
+	// Zone is that of times that name none, and of the days and wall clocks that
+	// are stored. A time column needs one.
 	Zone *time.Location
 	// Format is nil for ISO times.
 	Format *timefmt.Format

@@ -37,10 +37,9 @@ func newPattern(spec string) (Format, error) {
 		if !ok {
 			return Format{}, fmt.Errorf("time format %q has %s; use %%Y %%y %%m %%b %%B %%d %%e %%a %%A %%H %%I %%p %%M %%S %%f %%s %%z %%:z %%F %%D %%T %%R or %%%%", spec, name)
 		}
-		letter := name[len(name)-1:]
 		f.unit = min(f.unit, shown)
-		f.wall = f.wall && !strings.Contains("zs", letter)
-		hasYear = hasYear || strings.Contains("YyFDs", letter)
+		f.wall = f.wall && !strings.ContainsAny(name, "zs")
+		hasYear = hasYear || strings.ContainsAny(name, "YyFDs")
 	}
 	if !hasYear {
 		return Format{}, fmt.Errorf(`time format %q is not rfc3339, datetime, date, unix, unix_ms or a strftime pattern with a year, such as "%%d/%%m/%%Y %%H:%%M"`, spec)
