@@ -87,10 +87,6 @@ func (l *loader) rejectKey(member *node, f *form) {
 		l.reject(member, "this is a task's key; put it in a task, or under defaults")
 	case f == taskForm && slices.Contains(fileForm.keyNames(), member.name):
 		l.reject(member, "this key belongs at the top of the file")
-	case strings.Contains(member.name, ":"):
-		// What follows the colon is a value, perhaps a secret.
-		member.name, _, _ = strings.Cut(member.name, ":")
-		l.reject(member, "put a space after the colon")
 	default:
 		l.reject(member, "unknown key%s", suggest(member.name, f.keyNames()))
 	}
@@ -98,10 +94,6 @@ func (l *loader) rejectKey(member *node, f *form) {
 
 func (l *loader) conformEntries(n *node, f *form) {
 	for _, member := range n.children {
-		if name, _, glued := strings.Cut(member.name, ":"); glued && member.is(kindNull) && member.text == "" {
-			member.name = name
-			l.reject(member, "put a space after the colon")
-		}
 		if f.validKey != nil {
 			if err := f.validKey(member.name); err != nil {
 				l.reject(member, "%v", err)

@@ -46,14 +46,18 @@ func once[T any](built map[*node]*T, n *node, build func(*node) *T) *T {
 }
 
 func (r *resolver) checkURL(n *node) {
-	own, top, auth := n.get("url"), r.root.get("url"), n.get("auth")
-	switch {
-	case own == nil:
+	own, home := n.get("url"), cmp.Or(r.root.get("defaults").get("url"), r.root.get("url"))
+	if own == nil {
 		r.lacks(n, "needs a url; set one at the top of the file")
-	case strings.Contains(own.str(), "?") && n.get("path").str() != "":
-		r.fail(own, "has a query, so path cannot be appended to it; move the query to params")
-	case own.sound() && top.sound() && !own.inherited() && auth != nil && auth.inherited() && origin(own.text) != origin(top.text):
-		r.fail(own, "is another host than the file's url, and would be sent its credentials; give the task its own auth, or auth: null")
+	}
+	if !own.sound() || !home.sound() || origin(own.text) == origin(home.text) {
+		return
+	}
+	for _, value := range append(n.get("auth").scalars(), requestValues(n)...) {
+		if value.inherited() && value.shown != value.text {
+			r.fail(own, "is another host than the file's url, and would be sent the secret in %s; set that key in the task, to null if need be", value.key())
+			return
+		}
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sluice/sluice/internal/column"
 )
 
 const mask = "[secret]"
@@ -57,7 +59,7 @@ func (l *loader) keepIn(use leaf, v variable, origin *node) {
 		l.reject(use.node, "${%s} is a secret, and this key's value is stored or shown; secrets go in url, path, headers, parameters, auth and tls", v.name)
 	case origin == nil:
 	case use.form.secrecy == public:
-		l.reject(use.node, "${%s} is a secret at %s, and this key's value is stored or shown; use it in only one of the two", v.name, origin.key())
+		l.reject(use.node, "${%s} is a secret at %s, and this key's value is stored or shown; if only another part of that value is secret, write that part as ${NAME:secret}", v.name, origin.key())
 	case use.shown != mask:
 		use.shown = strings.ReplaceAll(use.shown, v.value, mask)
 	}
@@ -84,6 +86,9 @@ func (l *loader) hide(n *node) {
 	n.shown = mask
 	l.addSecret(n.text)
 	l.addSecret(authScheme.ReplaceAllString(n.text, ""))
+	if slices.ContainsFunc(n.variables, func(v variable) bool { return v.secret }) {
+		return // The file says which parts are secret.
+	}
 	for _, v := range n.variables {
 		l.addSecret(v.value)
 	}
@@ -137,31 +142,16 @@ func namedSecret(n *node) bool {
 }
 
 var (
-	credentialWord = regexp.MustCompile(`^(key|auth|pass|pwd|jwt|session|credentials?|authorization|` +
-		`(api|app|access|auth|secret|private)key|\w*(token|cookie|password|passwd|passphrase|secret))$`)
-	// A plain qualifier names data, as in sort_key or pageToken. Scrubbing its value would damage records.
-	plainQualifiers = strings.Fields("sort order group partition primary foreign row range search filter " +
-		"project issue space idempotency page next continuation sync start")
+	credentialName = regexp.MustCompile(`(^|_)(key|auth|pass|pwd|jwt|session|credentials?|authorization)$|` +
+		`((api|app|access|auth|secret|private)key|token|cookie|pass_?word|passwd|passphrase|secret)$`)
+	// These name data, as sort_key and pageToken do. Scrubbing their values would damage records.
+	dataName = regexp.MustCompile(`(^|_)(sort|order|group|partition|primary|foreign|row|range|search|filter|` +
+		`project|issue|space|idempotency|page|next|continuation|sync|start)_?(key|token)$`)
 )
 
 // SecretName reports whether a header or parameter is named like a key, token,
 // cookie or password. Its last word decides, so keyword and token_type are not.
 func SecretName(name string) bool {
-	parts := words(name)
-	last := len(parts) - 1
-	if last < 0 || !credentialWord.MatchString(parts[last]) {
-		return false
-	}
-	qualified := last > 0 && slices.Contains(plainQualifiers, parts[last-1])
-	return !qualified || parts[last] != "key" && parts[last] != "token"
-}
-
-var (
-	wordBreak = regexp.MustCompile(`([\p{Ll}\d])(\p{Lu})|(\p{Lu})(\p{Lu}\p{Ll})`)
-	word      = regexp.MustCompile(`[\p{L}\p{M}\p{N}]+`)
-)
-
-// words splits a name in any style, such as X-API-Key or orderLines, into lower-case words.
-func words(name string) []string {
-	return word.FindAllString(strings.ToLower(wordBreak.ReplaceAllString(name, "${1}${3} ${2}${4}")), -1)
+	name = strings.Trim(column.Name([]string{name}), "_")
+	return credentialName.MatchString(name) && !dataName.MatchString(name)
 }

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"strings"
 
+	"github.com/sluice/sluice/internal/column"
 	"github.com/sluice/sluice/proto/sluicev1"
 )
 
@@ -16,8 +17,8 @@ func (r *resolver) shape(n *node, table string) *sluicev1.Shape {
 		Explodes:   r.explodes(n.get("explode"), table),
 	}
 	for _, value := range scopeValues(n) {
-		if column := n.get("columns").get(value.name); column != nil {
-			r.fail(column, "scope already fills this column")
+		if declared := n.get("columns").get(value.name); declared != nil {
+			r.fail(declared, "scope already fills this column")
 		}
 		shape.Columns = append(shape.Columns, &sluicev1.Column{Name: value.name, Value: value.json()})
 	}
@@ -26,8 +27,8 @@ func (r *resolver) shape(n *node, table string) *sluicev1.Shape {
 
 func (r *resolver) columns(n *node) []*sluicev1.Column {
 	var columns []*sluicev1.Column
-	for _, column := range n.entries() {
-		columns = append(columns, r.column(column))
+	for _, declared := range n.entries() {
+		columns = append(columns, r.column(declared))
 	}
 	return columns
 }
@@ -77,7 +78,7 @@ func (r *resolver) checkColumn(n *node) {
 func (r *resolver) explodes(n *node, table string) []*sluicev1.Explode {
 	var explodes []*sluicev1.Explode
 	add := func(at *node, path string) {
-		child := at.get("table").textOr(table + "__" + snakePath(path))
+		child := at.get("table").textOr(table + "__" + column.Name(strings.Split(path, ".")))
 		if err := validIdentifier(child); err != nil && at.get("table") == nil {
 			r.fail(at, "%v; name the child table, as in explode: {%s: {table: NAME}}", err, path)
 		}
@@ -90,13 +91,4 @@ func (r *resolver) explodes(n *node, table string) []*sluicev1.Explode {
 		add(member, member.name)
 	}
 	return explodes
-}
-
-// snakePath turns order.lineItems into order__line_items.
-func snakePath(path string) string {
-	steps := strings.Split(path, ".")
-	for i, step := range steps {
-		steps[i] = strings.Join(words(step), "_")
-	}
-	return strings.Join(steps, "__")
 }

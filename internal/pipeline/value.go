@@ -95,7 +95,7 @@ func validSchema(name string) error {
 func validColumn(name string) error {
 	switch name {
 	case "payload", "content_hash", "fetched_at":
-		return fmt.Errorf("Sluice fills the column %s itself; choose another name", name) //nolint:staticcheck // A proper noun.
+		return fmt.Errorf("%s is a metadata column that Sluice fills; choose another name", name)
 	case "tableoid", "xmin", "xmax", "cmin", "cmax", "ctid":
 		return fmt.Errorf("%s is a system column of PostgreSQL; choose another name", name)
 	}

@@ -85,7 +85,7 @@ func tooDeep(tokens token.Tokens) *token.Token {
 		if tk.Position.Line != line {
 			line, dashes = tk.Position.Line, 0
 		}
-		switch tk.Type { //nolint:exhaustive // Other tokens do not nest.
+		switch tk.Type {
 		case token.SequenceStartType, token.MappingStartType:
 			brackets++
 		case token.SequenceEndType, token.MappingEndType:
@@ -198,8 +198,10 @@ func (t tree) fillMapping(n *node, pairs []*ast.MappingValueNode, depth int) {
 		switch first, repeated := lines[child.name]; {
 		case pair.Key.IsMergeKey():
 			merges = append(merges, child)
-		case pair.Key.GetToken().Indicator != token.NotIndicator && pair.Key.GetToken().Indicator != token.QuotedScalarIndicator:
+		case !plain(pair.Key) && pair.Key.GetToken().Indicator != token.QuotedScalarIndicator:
 			t.fail(child, "a key must be plain text; quote it")
+		case glued(pair):
+			t.reject(n, "put a space after the colon of %s:, or quote the value that holds it", child.name)
 		case repeated:
 			t.fail(child, "this key is already set on line %d", first)
 		default:
@@ -210,6 +212,20 @@ func (t tree) fillMapping(n *node, pairs []*ast.MappingValueNode, depth int) {
 	for _, merge := range merges {
 		t.mergeKeys(n, merge, lines)
 	}
+}
+
+func plain(n ast.Node) bool { return n.GetToken().Indicator == token.NotIndicator }
+
+// glued spots a:b between brackets. YAML makes it one string, but the parser
+// splits it, which would turn [read:org] into a mapping.
+func glued(pair *ast.MappingValueNode) bool {
+	colon := pair.Start
+	if colon == nil || colon.Type != token.MappingValueType || colon.Next == nil || !plain(pair.Key) {
+		return false
+	}
+	next := colon.Next
+	return next.Indicator == token.NotIndicator && next.Type != token.ImplicitNullType &&
+		next.Origin != "" && strings.TrimLeft(next.Origin, " \t\n") == next.Origin
 }
 
 // mergeKeys applies a << key: n gains the members that it does not have.
