@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"runtime"
 	"strings"
 	"testing"
 	"unicode/utf8"
-
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/sluice/sluice/internal/cell"
 )
@@ -141,8 +140,8 @@ func FuzzParseAgreesWithEncodingJSON(f *testing.F) {
 		if err := decoder.Decode(&want); err != nil {
 			t.Fatal(err)
 		}
-		if diff := cmp.Diff(want, decode(got)); diff != "" {
-			t.Error(diff)
+		if got := decode(got); !reflect.DeepEqual(got, want) {
+			t.Errorf("read %#v, want %#v", got, want)
 		}
 		if !bytes.Equal(got.Raw(), bytes.TrimSpace(body)) {
 			t.Errorf("Raw = %q", got.Raw())

@@ -1,0 +1,140 @@
+package shape
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/internal/cell"
+	"github.com/sluice/sluice/internal/document"
+	"github.com/sluice/sluice/proto/sluicev1"
+)
+
+// table makes one batch's rows for one table: the task's own, or an explode's.
+// Once it has met a record's keys, another such record costs it no allocation.
+type table struct {
+	rules *rules
+	root  field
+	// listed is the batch's fields: the declared columns, then the others as they were met.
+	listed  []*sluicev1.Field
+	objects objects
+	hasher  hasher
+
+	// The row in the making.
+	record  record
+	start   int // of the record in the body
+	text    []byte
+	cells   []uint32
+	decoded []byte
+	claimed []member // those that a column may take by name
+	taken   []choice // for each declared column
+
+	rowSlab  slab[sluicev1.Row]
+	byteSlab slab[byte]
+	cellSlab slab[uint32]
+}
+
+// value is a cell's content on its way into a row.
+type value struct {
+	cell.Value
+	// at is where the payload spells it out, or nowhere.
+	at int
+}
+
+const nowhere = -1
+
+func newTable(r *rules) *table {
+	t := &table{rules: r, objects: objects{layouts: map[string]*layout{}}, taken: make([]choice, len(r.columns))}
+	t.hasher = hasher{objects: &t.objects, ignore: r.ignore}
+	for _, c := range r.columns {
+		t.listed = append(t.listed, &sluicev1.Field{Column: c.name, Volatile: c.volatile})
+	}
+	return t
+}
+
+func (t *table) reject(text []byte, reason string) *sluicev1.Row {
+	row := &t.rowSlab.take(1)[0]
+	row.Text, row.PayloadSize, row.Reject = t.byteSlab.clone(text), uint32(len(text)), reason
+	return row
+}
+
+// row returns the open record's row.
+func (t *table) row() *sluicev1.Row {
+	t.start, _ = t.record.Span()
+	t.text, t.cells, t.claimed = appendStorableJSON(t.text[:0], t.record.Value), t.cells[:0], t.claimed[:0]
+	payloadSize := len(t.text)
+	for _, m := range t.record.top {
+		t.flatten(m)
+	}
+	t.fillColumns()
+	hash := t.hasher.sum(t.record.Value, t.record.wrappers)
+
+	row := &t.rowSlab.take(1)[0]
+	row.Hash, row.Cells = t.byteSlab.clone(hash[:]), t.cellSlab.clone(t.cells)
+	row.Text, row.PayloadSize = t.byteSlab.clone(t.text), uint32(payloadSize)
+	return row
+}
+
+// flatten gives a member its cell, and so on for each member inside it.
+func (t *table) flatten(m member) {
+	switch {
+	case slices.Contains(t.record.hidden, m.value):
+		return
+	case len(m.field.claims) > 0:
+		t.claimed = append(t.claimed, m)
+	case !m.field.replaced:
+		t.emit(m)
+	}
+	if m.value.Kind() != cell.Object || m.field.whole {
+		return
+	}
+	object := t.objects.open(m.value)
+	for i, f := range m.field.children(object.layout, t.rules) {
+		t.flatten(member{f, object.values[object.written[i].index], m.volatile})
+	}
+}
+
+// emit lists a member's field, and gives it a cell unless it is null.
+func (t *table) emit(m member) {
+	f := m.field
+	if f.index == unlisted {
+		f.index = len(t.listed)
+		t.listed = append(t.listed, &sluicev1.Field{Path: f.path, Volatile: f.volatile})
+	}
+	if m.volatile {
+		t.listed[f.index].Volatile = true
+	}
+	v := t.read(m.value)
+	if f.whole && v.Kind == cell.Object {
+		v.Kind = cell.Array // which the loader stores as jsonb without being asked
+	}
+	t.put(f.index, v)
+}
+
+// read returns a part of the open record. Its text is valid until the next read.
+func (t *table) read(part document.Value) value {
+	start, end := part.Span()
+	start, end = start-t.start, end-t.start
+	kind := part.Kind()
+	if kind != cell.String {
+		return value{cell.Value{Kind: kind, Text: t.text[start:end]}, start}
+	}
+	v := value{cell.Value{Kind: kind, Text: t.text[start+1 : end-1]}, start + 1}
+	if part.Escaped() {
+		t.decoded = appendStorableText(t.decoded[:0], part)
+		v.Text, v.at = t.decoded, nowhere
+	}
+	if t.rules.nulls.has(v.Text) {
+		return value{}
+	}
+	return v
+}
+
+func (t *table) put(field int, v value) {
+	if v.Kind == cell.Null {
+		return
+	}
+	if v.at == nowhere {
+		v.at = len(t.text)
+		t.text = append(t.text, v.Text...)
+	}
+	t.cells = cell.Append(t.cells, field, v.Kind, v.at, len(v.Text))
+}
