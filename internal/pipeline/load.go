@@ -21,6 +21,8 @@ const (
 	// maxGrowth bounds what aliases, ${} values and defaults add to the files.
 	maxGrowth  = 64 << 20
 	maxDepth   = 32
+	maxKeys    = 10000
+	maxKeySize = 255
 	maxExtends = 8
 	maxTasks   = 1000
 )

@@ -140,6 +140,20 @@ func TestUnquotedBracesInAFlowMappingSayToQuote(t *testing.T) {
 	}
 }
 
+func TestPastedTextGetsAHint(t *testing.T) {
+	inFolder(t)
+	for content, want := range map[string]string{
+		head + "tasks:\n\tt: {}":    "indent with spaces",
+		"name:\u00a0a\n" + head:     "no-break",
+		"// a note\n" + oneTask(""): "a comment starts with #",
+		"```yaml\n" + oneTask(""):   "remove the Markdown fence",
+	} {
+		if _, err := Load(write(t, "p.yaml", content)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
 func TestValuesAreReadAsWritten(t *testing.T) {
 	inFolder(t)
 	task := load(t, head+`tasks:
@@ -254,6 +268,8 @@ func TestLimits(t *testing.T) {
 		strings.Repeat("# padding\n", 30000):        "larger than the limit of 256 KiB",
 		"a: " + strings.Repeat("[", 10000):          "nest more than 32 deep",
 		"a:\n" + strings.Repeat("- ", 10000):        "nest more than 32 deep",
+		strings.Repeat("a:\n", maxKeys+1):           "more than 10000 keys",
+		strings.Repeat("k", 256) + ": 1":            "longer than the limit of 255 bytes",
 		indented.String():                           "nest more than 32 deep",
 		head + "tasks:\n" + many.String():           "the limit is 1000",
 		oneTask("") + "defaults:\n" + many.String(): "and 901 more problems",

@@ -2,16 +2,11 @@ package pipeline
 
 import (
 	"bytes"
-	"errors"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 )
 
@@ -48,75 +43,6 @@ func (t tree) failAt(line int, format string, args ...any) {
 }
 
 func lineOf(n ast.Node) int { return n.GetToken().Position.Line }
-
-func (t tree) document(source string) ast.Node {
-	tokens := lexer.Tokenize(source)
-	if deep := tooDeep(tokens); deep != nil {
-		t.failAt(deep.Position.Line, "values nest more than %d deep", maxDepth)
-		return nil
-	}
-	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
-	if err != nil {
-		t.failSyntax(source, err)
-		return nil
-	}
-	var bodies []ast.Node
-	for _, doc := range file.Docs {
-		if doc.Body != nil && doc.Body.Type() != ast.DirectiveType {
-			bodies = append(bodies, doc.Body)
-		}
-	}
-	switch len(bodies) {
-	case 0:
-		t.failAt(1, "the file is empty; a pipeline needs url and tasks")
-	case 1:
-		return bodies[0]
-	default:
-		t.failAt(lineOf(bodies[1]), "a second YAML document starts here; give each pipeline a file of its own")
-	}
-	return nil
-}
-
-// tooDeep finds nesting within a line before the parser, whose cost grows with
-// the square of the depth, meets it.
-func tooDeep(tokens token.Tokens) *token.Token {
-	var brackets, dashes, line int
-	for _, tk := range tokens {
-		if tk.Position.Line != line {
-			line, dashes = tk.Position.Line, 0
-		}
-		switch tk.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets = max(0, brackets-1)
-		case token.SequenceEntryType, token.MappingKeyType:
-			dashes++
-		}
-		if brackets+dashes > maxDepth {
-			return tk
-		}
-	}
-	return nil
-}
-
-var unquotedBraces = regexp.MustCompile(`[:,\[-]\s*[^\s"',]*(\$\{[\w:./-]+\}|\{(?:each|from|to|start|now|token)\})`)
-
-// failSyntax leaves out the library's excerpt of the file, which may hold a secret.
-func (t tree) failSyntax(source string, err error) {
-	syntax, ok := errors.AsType[yaml.Error](err)
-	if !ok || syntax.GetToken() == nil {
-		t.failAt(1, "not valid YAML")
-		return
-	}
-	line, hint := syntax.GetToken().Position.Line, ""
-	if lines := strings.Split(source, "\n"); line >= 1 && line <= len(lines) {
-		if match := unquotedBraces.FindStringSubmatch(lines[line-1]); match != nil {
-			hint = "; quote the value that holds " + match[1]
-		}
-	}
-	t.failAt(line, "not valid YAML: %s%s", syntax.GetMessage(), hint)
-}
 
 // fill gives n the value of v.
 func (t tree) fill(n *node, v ast.Node, depth int) {
