@@ -1,7 +1,7 @@
 #!/bin/sh
-# Puts the programs that `make test-all` needs in .tools/bin. It installs only
-# those that are not on the PATH: PgBouncer with apt-get, the rest from
-# conda-forge with micromamba.
+# Puts the programs that `make test-all` needs in .tools/bin. Those not there
+# yet come from conda-forge with micromamba, and PgBouncer with apt-get. Without
+# micromamba it takes what is on the PATH, whatever its version.
 set -eu
 
 tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"
@@ -24,8 +24,11 @@ present() {
 
 # from_conda PROGRAM PACKAGE gives each package a prefix of its own, so that their versions cannot clash.
 from_conda() {
-	present "$1" && return
-	command -v micromamba >/dev/null || fail "$1 is missing. Put it on the PATH, or install micromamba and try again."
+	[ -x "$tools/bin/$1" ] && return
+	if ! command -v micromamba >/dev/null; then
+		present "$1" || fail "$1 is missing. Put it on the PATH, or install micromamba and try again."
+		return
+	fi
 	echo "Installing $2." >&2
 	prefix="$tools/conda/$1"
 	rm -rf "$prefix"

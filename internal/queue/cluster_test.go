@@ -89,6 +89,14 @@ func cluster(t *testing.T) (map[string]*server.Server, Config) {
 		nodes[options.ServerName] = external(t, *options.Clone())
 		urls = append(urls, nodes[options.ServerName].ClientURL())
 	}
+	eventually(t, "the nodes have a leader", func() bool {
+		for _, node := range nodes {
+			if len(node.JetStreamClusterPeers()) == len(nodes) {
+				return true
+			}
+		}
+		return false
+	})
 	return nodes, Config{URL: strings.Join(urls, ","), Database: "one", Credentials: credentials, CA: cert, Cert: cert, Key: key}
 }
 
@@ -124,7 +132,7 @@ func TestASecureClusterOutlivesItsLeader(t *testing.T) {
 		}
 		same(t, got, batchOf(large))
 	}
-	kept := list(t, fetcher, "t", time.Time{})
+	kept := list(t, fetcher, time.Time{})
 	if len(kept) != 2 || fetcher.ID() != id {
 		t.Fatalf("%d pages are kept, and the id went from %s to %s", len(kept), id, fetcher.ID())
 	}

@@ -135,7 +135,7 @@ func TestUnreadableMessagesAreDroppedAndNewerOnesKept(t *testing.T) {
 		info := normalizerInfo(t, q)
 		return lag(info) == 1 && info.AckFloor.Stream == 3
 	})
-	if got := len(list(t, q, "t", time.Time{})); got != 1 {
+	if got := len(list(t, q, time.Time{})); got != 1 {
 		t.Fatalf("%d pages are listed", got)
 	}
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/sluice/sluice/proto/sluicev1"
 )
 
-func list(t *testing.T, q *Queue, task string, since time.Time) (all []Kept) {
+func list(t *testing.T, q *Queue, since time.Time) (all []Kept) {
 	t.Helper()
-	for kept, err := range q.Kept(t.Context(), "shop", task, since) {
+	for kept, err := range q.Kept(t.Context(), "shop", "t", since) {
 		must(t, err)
 		all = append(all, kept)
 	}
@@ -23,7 +23,7 @@ func list(t *testing.T, q *Queue, task string, since time.Time) (all []Kept) {
 func TestKeptListsATasksLivePages(t *testing.T) {
 	t.Parallel()
 	q := fresh(t)
-	if len(list(t, q, "t", time.Time{})) != 0 || !ok(q.OldestKept(t.Context())).IsZero() {
+	if len(list(t, q, time.Time{})) != 0 || !ok(q.OldestKept(t.Context())).IsZero() {
 		t.Fatal("a new queue keeps something")
 	}
 	from, to := time.Unix(0, 0).UTC(), time.Date(2025, 1, 31, 8, 0, 0, 1000, time.UTC)
@@ -36,14 +36,14 @@ func TestKeptListsATasksLivePages(t *testing.T) {
 	middle := time.Now()
 	must(t, errors.Join(q.PublishPage(t.Context(), windowed), q.PublishPage(t.Context(), replayed)))
 
-	all := list(t, q, "t", time.Time{})
+	all := list(t, q, time.Time{})
 	if len(all) != 2 || !all[0].WindowTo.IsZero() || !all[1].WindowFrom.Equal(from) || !all[1].WindowTo.Equal(to) {
 		t.Fatalf("got %v", all)
 	}
 	same(t, all[1].Place, windowed.GetPlace())
 	same(t, all[1].Reference, &sluicev1.Reference{Sequence: 3, FetchedAt: 2001, Size: int64(len(windowed.GetBody()))})
 	same(t, ok(q.Page(t.Context(), all[1].Reference)), windowed)
-	if later, none := list(t, q, "t", middle), list(t, q, "t", middle.Add(time.Hour)); len(later) != 1 || len(none) != 0 {
+	if later, none := list(t, q, middle), list(t, q, middle.Add(time.Hour)); len(later) != 1 || len(none) != 0 {
 		t.Fatalf("since the middle: %v; since an hour later: %v", later, none)
 	}
 	if oldest := ok(q.OldestKept(t.Context())); oldest.Before(began) || oldest.After(middle) {
@@ -85,7 +85,7 @@ func TestAPageIsGoneOnceEvictedOrWiped(t *testing.T) {
 	nats := testbed.OwnNATS(t)
 	q := connect(t, Config{URL: nats.URL, KeepBytes: 1 << 20})
 	must(t, q.PublishPage(t.Context(), noisy(0, 600<<10)))
-	reference := list(t, q, "t", time.Time{})[0].Reference
+	reference := list(t, q, time.Time{})[0].Reference
 	gone := func(why string, reference *sluicev1.Reference) {
 		t.Helper()
 		if _, err := q.Page(t.Context(), reference); !errors.Is(err, ErrGone) {

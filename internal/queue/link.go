@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
+	"github.com/nats-io/nats.go"
 )
 
 const (
@@ -65,20 +66,28 @@ func (q *Queue) checkSoon() { signal(q.recheck) }
 
 // check sets up the streams, and renews the link if it was cut or they are new.
 func (q *Queue) check(ctx context.Context, adopt bool) error {
-	if !q.conn.IsConnected() {
-		return q.unreachable(errors.New("the connection is lost"))
-	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+	q.mu.Lock()
+	q.endCheck = cancel
+	q.mu.Unlock()
+	if !q.conn.IsConnected() {
+		return q.unreachable(nats.ErrDisconnected)
+	}
 	found, err := q.ensureStreams(ctx, adopt)
 	if err != nil {
 		return q.explain(err)
 	}
+	q.renew(found)
+	return nil
+}
+
+func (q *Queue) renew(found streams) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if old := q.link; old != nil {
 		if old.life.Err() == nil && old.id == found.id && old.rawBytes == found.rawBytes && old.rowsBytes == found.rowsBytes {
-			return nil
+			return
 		}
 		old.cut(errReplaced)
 	}
@@ -86,7 +95,6 @@ func (q *Queue) check(ctx context.Context, adopt bool) error {
 	q.link.life, q.link.cut = context.WithCancelCause(q.life)
 	close(q.renewed)
 	q.renewed = make(chan struct{})
-	return nil
 }
 
 // explain adds the next step to a failure to set up the streams.
@@ -107,6 +115,7 @@ func (q *Queue) explain(err error) error {
 func (q *Queue) cut(cause error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	q.endCheck()
 	if q.link != nil {
 		q.link.cut(cause)
 	}

@@ -109,7 +109,7 @@ func TestAMessageThatLacksAPartIsLost(t *testing.T) {
 
 	same(t, receive(t, collect(t, q.ConsumePages)), page("t", 1))
 	drained(t, q)
-	if _, err := q.Page(t.Context(), list(t, q, "t", time.Time{})[0].Reference); !errors.Is(err, ErrGone) {
+	if _, err := q.Page(t.Context(), list(t, q, time.Time{})[0].Reference); !errors.Is(err, ErrGone) {
 		t.Fatalf("got %v, want ErrGone", err)
 	}
 }

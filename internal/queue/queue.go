@@ -69,10 +69,11 @@ type Queue struct {
 	recheck  chan struct{}
 	met      map[string]meeting // by stream; only checks use it, one at a time
 
-	mu      sync.Mutex
-	link    *link
-	renewed chan struct{} // closed when link is replaced
-	trouble error         // why the last check failed
+	mu       sync.Mutex
+	link     *link
+	renewed  chan struct{}      // closed when link is replaced
+	trouble  error              // why the last check failed
+	endCheck context.CancelFunc // ends the check under way
 }
 
 // Connect makes one try at reaching NATS and setting up the streams. A later
@@ -82,12 +83,13 @@ func Connect(ctx context.Context, config Config) (*Queue, error) {
 		return nil, err
 	}
 	q := &Queue{
-		config:  config,
-		names:   newNames(config.Namespace),
-		log:     config.Log,
-		recheck: make(chan struct{}, 1),
-		met:     map[string]meeting{},
-		renewed: make(chan struct{}),
+		config:   config,
+		names:    newNames(config.Namespace),
+		log:      config.Log,
+		recheck:  make(chan struct{}, 1),
+		met:      map[string]meeting{},
+		renewed:  make(chan struct{}),
+		endCheck: func() {},
 	}
 	if q.log == nil {
 		q.log = slog.New(slog.DiscardHandler)
