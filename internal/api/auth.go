@@ -72,7 +72,7 @@ func (c *Client) newAuthority(api *pipeline.API, e *endpoint) *authority {
 // token returns a token that is fit to send, or nil if none is needed.
 func (a *authority) token(ctx context.Context) (*token, error) {
 	if a.obtain == nil {
-		return nil, nil //nolint:nilnil // No token is a result.
+		return nil, nil
 	}
 	r := a.renewal(ctx)
 	select {

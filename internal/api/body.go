@@ -52,7 +52,7 @@ func readBody(resp *http.Response, guess int) ([]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("decompress %s: %w", encoding, err)
 		}
-		defer decoded.Close() //nolint:errcheck // Closing a decoder only frees it.
+		defer decoded.Close()
 		body = decoded
 	}
 	size := min(guess+guess/16, maxChunk)

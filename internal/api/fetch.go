@@ -4,13 +4,11 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
 
 	"github.com/sluice/sluice/internal/document"
-	"github.com/sluice/sluice/internal/pipeline"
 )
 
 const (
@@ -140,10 +138,7 @@ func (c *call) send(ctx context.Context) (*page, error) {
 	began := time.Now()
 	p.response, err = c.client.exchange(ctx, c.endpoint, p.sent, c.task.API.Timeout)
 	c.observe(ctx, p.response, time.Since(began))
-	if err != nil {
-		return nil, c.underRules(failureOf(err))
-	}
-	return p, nil
+	return p, err
 }
 
 // observe reports a request, unless it was called off.
@@ -155,18 +150,6 @@ func (c *call) observe(ctx context.Context, resp *response, took time.Duration) 
 	case ctx.Err() == nil:
 		observe(c.task, 0, took)
 	}
-}
-
-// underRules applies the only rule that can match when there is no response:
-// one that retries everything.
-func (c *call) underRules(f *failure) *failure {
-	retriesAll := func(rule pipeline.Rule) bool {
-		return rule.Status == 0 && len(rule.Body) == 0 && rule.Then == pipeline.ActionRetry
-	}
-	if f.remedy == unreachable && slices.ContainsFunc(c.task.API.Errors, retriesAll) {
-		f.remedy = transient
-	}
-	return f
 }
 
 // exchange sends a request and reads the whole of its answer.
@@ -181,7 +164,7 @@ func (c *Client) exchange(ctx context.Context, e *endpoint, r request, timeout t
 	if err != nil {
 		return nil, networkFailure(err, r.url.Host, timeout)
 	}
-	defer answer.Body.Close() //nolint:errcheck // What was read is judged on its own.
+	defer answer.Body.Close()
 	c.reached.Store(true)
 	resp := &response{url: answer.Request.URL, status: answer.StatusCode, header: answer.Header}
 	// A status of failure stands, whatever became of its body.

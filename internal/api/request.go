@@ -45,7 +45,7 @@ func newRequest(task *pipeline.Task, vals values, at position) (request, error) 
 	d := newDraft(task, vals, at)
 	r := request{method: cmp.Or(api.Method, http.MethodGet), header: defaultHeader()}
 	switch {
-	case len(d.form) > 0 || api.ParamsIn == pipeline.InForm:
+	case len(d.form) > 0 || api.ParamsIn == pipeline.InForm && len(d.body) == 0:
 		r.body = encodePairs(d.form)
 		r.header.Set("Content-Type", "application/x-www-form-urlencoded")
 	case len(d.body) > 0 || api.ParamsIn == pipeline.InBody:
