@@ -25,31 +25,35 @@ type document struct {
 	tokens []token
 }
 
-// token is the bytes of a key or a scalar. An array or object has two: the end
-// of the opening one is the index of the closing one.
+// token is the bytes of a key or a scalar, packed so that a walk over values
+// never has to touch the body. An array or object has two tokens: the end of
+// the opening one is the index of the closing one.
 type token struct {
-	start, end uint32
+	head uint32 // the start, shifted left, and the kind
+	tail uint32 // the end, and the escaped bit
 }
 
-// escaped is set in the end of a string that holds a backslash.
-const escaped = 1 << 31
+const (
+	kindBits = 3
+	// escaped marks a string that holds a backslash.
+	escaped = 1 << 31
+)
 
-// kinds tells a value's kind by its first byte.
-var kinds = func() (kinds [256]cell.Kind) {
-	for _, c := range "-0123456789" {
-		kinds[c] = cell.Number
-	}
-	kinds['t'], kinds['f'] = cell.Bool, cell.Bool
-	kinds['"'], kinds['['], kinds['{'] = cell.String, cell.Array, cell.Object
-	return kinds
-}()
+func newToken(kind cell.Kind, start, end int) token {
+	return token{uint32(start)<<kindBits | uint32(kind), uint32(end)}
+}
+
+func (t token) kind() cell.Kind { return cell.Kind(t.head & (1<<kindBits - 1)) }
+func (t token) start() int      { return int(t.head >> kindBits) }
+func (t token) end() int        { return int(t.tail &^ escaped) }
+func (t token) opens() bool     { return t.kind() >= cell.Array }
 
 // Kind returns the value's JSON type.
 func (v Value) Kind() cell.Kind {
 	if v.doc == nil {
 		return cell.Null
 	}
-	return kinds[v.doc.body[v.doc.tokens[v.at].start]]
+	return v.doc.tokens[v.at].kind()
 }
 
 // Span returns the offsets of the value's first byte, and of the byte after its
@@ -58,7 +62,7 @@ func (v Value) Span() (start, end int) {
 	if v.doc == nil {
 		return 0, 0
 	}
-	return int(v.doc.tokens[v.at].start), int(v.doc.tokens[v.doc.last(v.at)].end &^ escaped)
+	return v.doc.span(v.at)
 }
 
 // Raw returns the value as written. The bytes are the body's own.
@@ -66,7 +70,7 @@ func (v Value) Raw() []byte {
 	if v.doc == nil {
 		return nil
 	}
-	start, end := v.Span()
+	start, end := v.doc.span(v.at)
 	return v.doc.body[start:end:end]
 }
 
@@ -117,8 +121,17 @@ func (v Value) Pairs() iter.Seq2[Value, Value] {
 
 // last returns the index of the last token of the value that starts at a token.
 func (d *document) last(at uint32) uint32 {
-	if t := d.tokens[at]; kinds[d.body[t.start]] >= cell.Array {
-		return t.end
+	if t := d.tokens[at]; t.opens() {
+		return t.tail
 	}
 	return at
+}
+
+func (d *document) span(at uint32) (start, end int) {
+	t := d.tokens[at]
+	start = t.start()
+	if t.opens() {
+		t = d.tokens[t.tail]
+	}
+	return start, t.end()
 }

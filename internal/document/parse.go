@@ -10,8 +10,8 @@ import (
 const (
 	// maxDepth is how many arrays and objects may lie one inside another.
 	maxDepth = 200
-	// maxBody keeps every offset clear of the escaped bit.
-	maxBody = escaped - 1
+	// maxBody keeps every offset within a token's bits.
+	maxBody = 1 << (32 - kindBits)
 )
 
 const byteOrderMark = "\xef\xbb\xbf"
@@ -23,7 +23,7 @@ const byteOrderMark = "\xef\xbb\xbf"
 // it cannot repeat a secret that the source echoed.
 func Parse(body []byte) (Value, error) {
 	if len(body) > maxBody {
-		return Value{}, errors.New("the body is larger than 2 GiB; ask for smaller pages")
+		return Value{}, fmt.Errorf("the body is larger than %d MiB; ask for smaller pages", maxBody>>20)
 	}
 	s := scanner{body: body, tokens: make([]token, 0, mostTokens(body))}
 	first := s.space(len(body) - len(bytes.TrimPrefix(body, []byte(byteOrderMark))))

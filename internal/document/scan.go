@@ -3,6 +3,8 @@ package document
 import (
 	"encoding/binary"
 	"math/bits"
+
+	"github.com/sluice/sluice/internal/cell"
 )
 
 // scanner checks JSON's grammar and notes its tokens. Each method takes the
@@ -40,8 +42,8 @@ func (s *scanner) space(i int) int {
 	return i
 }
 
-func (s *scanner) note(start, end int) int {
-	s.tokens = append(s.tokens, token{uint32(start), uint32(end)})
+func (s *scanner) note(kind cell.Kind, start, end int) int {
+	s.tokens = append(s.tokens, newToken(kind, start, end))
 	return end
 }
 
@@ -50,33 +52,33 @@ func (s *scanner) value(i, depth int) int {
 	case '"':
 		return s.text(i)
 	case '{':
-		return s.container(i, depth, '}')
+		return s.container(i, depth, cell.Object, '}')
 	case '[':
-		return s.container(i, depth, ']')
+		return s.container(i, depth, cell.Array, ']')
 	case 't':
-		return s.word(i, "true")
+		return s.word(i, cell.Bool, "true")
 	case 'f':
-		return s.word(i, "false")
+		return s.word(i, cell.Bool, "false")
 	case 'n':
-		return s.word(i, "null")
+		return s.word(i, cell.Null, "null")
 	}
 	return s.number(i)
 }
 
-func (s *scanner) container(i, depth int, closer byte) int {
+func (s *scanner) container(i, depth int, kind cell.Kind, closer byte) int {
 	if depth == maxDepth {
 		s.tooDeep = true
 		return s.fail(i, "")
 	}
 	opening := len(s.tokens)
-	i = s.space(s.note(i, i+1))
+	i = s.space(s.note(kind, i, i+1))
 	if s.peek(i) != closer {
 		if i = s.elements(i, depth+1, closer); i == failed {
 			return failed
 		}
 	}
-	s.tokens[opening].end = uint32(len(s.tokens))
-	return s.note(i, i+1)
+	s.tokens[opening].tail = uint32(len(s.tokens))
+	return s.note(kind, i, i+1)
 }
 
 // elements scans a container's members or items, and stops at its closer.
@@ -108,13 +110,13 @@ func (s *scanner) elements(i, depth int, closer byte) int {
 	}
 }
 
-func (s *scanner) word(start int, word string) int {
+func (s *scanner) word(start int, kind cell.Kind, word string) int {
 	for i := range len(word) {
 		if s.peek(start+i) != word[i] {
 			return s.fail(start+i, "the rest of "+word)
 		}
 	}
-	return s.note(start, start+len(word))
+	return s.note(kind, start, start+len(word))
 }
 
 func (s *scanner) number(start int) int {
@@ -145,7 +147,7 @@ func (s *scanner) number(start int) int {
 		}
 		i = s.digits(i)
 	}
-	return s.note(start, i)
+	return s.note(cell.Number, start, i)
 }
 
 func (s *scanner) digits(i int) int {
@@ -158,17 +160,19 @@ func (s *scanner) digits(i int) int {
 func isDigit(c byte) bool { return c-'0' <= 9 }
 
 func (s *scanner) text(start int) int {
-	var flag uint32
+	body, flag := s.body, uint32(0)
 	for i := start + 1; ; {
-		for ; i+8 <= len(s.body); i += 8 {
-			if mask := special(binary.LittleEndian.Uint64(s.body[i:])); mask != 0 {
+		for ; i+8 <= len(body); i += 8 {
+			if mask := special(binary.LittleEndian.Uint64(body[i : i+8])); mask != 0 {
 				i += bits.TrailingZeros64(mask) / 8
 				break
 			}
 		}
 		switch c := s.peek(i); {
 		case c == '"':
-			s.tokens = append(s.tokens, token{uint32(start), uint32(i+1) | flag})
+			t := newToken(cell.String, start, i+1)
+			t.tail |= flag
+			s.tokens = append(s.tokens, t)
 			return i + 1
 		case c == '\\':
 			if i, flag = s.escape(i), escaped; i == failed {

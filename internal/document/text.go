@@ -36,7 +36,7 @@ func (v Value) AppendText(dst []byte) []byte {
 // Escaped reports whether the value is a string written with a backslash. The
 // text of any other string is the bytes between its quotes.
 func (v Value) Escaped() bool {
-	return v.doc != nil && v.doc.tokens[v.at].end&escaped != 0
+	return v.doc != nil && v.doc.tokens[v.at].tail&escaped != 0
 }
 
 func (v Value) unquoted() []byte {

@@ -61,11 +61,11 @@ func (c choice) beats(other choice) bool {
 func (t *table) fillColumns() {
 	t.settleClaims()
 	for i, c := range t.rules.columns {
-		v, volatile := t.source(c, t.taken[i])
+		s, volatile := t.source(c, t.taken[i])
 		if volatile {
 			t.listed[i].Volatile = true
 		}
-		t.put(i, c.refine(v))
+		t.put(i, t.refine(s, c.steps))
 	}
 }
 
@@ -89,10 +89,10 @@ func (t *table) settleClaims() {
 }
 
 // source returns a column's value before cleaning.
-func (t *table) source(c *declared, named choice) (v value, volatile bool) {
+func (t *table) source(c *declared, named choice) (s span, volatile bool) {
 	switch {
 	case c.constant != nil:
-		return value{*c.constant, nowhere}, false
+		return t.write(*c.constant), false
 	case named.match != noMatch:
 		return t.read(named.value), named.volatile || named.field.volatile
 	}
@@ -102,21 +102,19 @@ func (t *table) source(c *declared, named choice) (v value, volatile bool) {
 			continue
 		}
 		volatile = volatile || t.record.top[holder].volatile
-		if v := t.read(part); v.Kind != cell.Null && len(v.Text) > 0 {
-			return v, volatile
+		if s := t.read(part); s.kind != cell.Null && s.start < s.end {
+			return s, volatile
 		}
 	}
-	return value{}, volatile
+	return span{}, volatile
 }
 
-// refine applies the column's steps. A value that they leave alone is not copied.
-func (c *declared) refine(v value) value {
-	refined := v.Value
-	for _, step := range c.steps {
-		refined = step(refined)
+// refine applies steps to a value. One that they leave alone is not copied.
+func (t *table) refine(s span, steps []step) span {
+	text := t.text[s.start:s.end:s.end]
+	v := apply(steps, cell.Value{Kind: s.kind, Text: text})
+	if v.Kind == s.kind && bytes.Equal(v.Text, text) {
+		return s
 	}
-	if refined.Kind == v.Kind && bytes.Equal(refined.Text, v.Text) {
-		return v
-	}
-	return value{refined, nowhere}
+	return t.write(v)
 }

@@ -35,10 +35,26 @@ type objects struct {
 	layouts map[string]*layout // by the keys as written, run together
 	keys    []byte
 	values  []document.Value
+
+	// The record is read once, though both flattening and hashing open it.
+	record document.Value
+	opened object
 }
 
-// open returns an object that stays valid until reset.
+// begin turns to another record. The objects of the last become invalid.
+func (o *objects) begin(record document.Value) {
+	o.values = o.values[:0]
+	o.record, o.opened = record, o.read(record)
+}
+
 func (o *objects) open(v document.Value) object {
+	if v == o.record {
+		return o.opened
+	}
+	return o.read(v)
+}
+
+func (o *objects) read(v document.Value) object {
 	first, keys, values := len(o.values), o.keys[:0], o.values
 	for key, value := range v.Pairs() {
 		keys, values = append(keys, key.Raw()...), append(values, value)
@@ -51,8 +67,6 @@ func (o *objects) open(v document.Value) object {
 	}
 	return object{known, values[first:]}
 }
-
-func (o *objects) reset() { o.values = o.values[:0] }
 
 func newLayout(v document.Value) *layout {
 	var exact, storable []key

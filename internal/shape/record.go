@@ -35,7 +35,7 @@ type member struct {
 func (t *table) open(v document.Value) {
 	r := &t.record
 	*r = record{Value: v, serial: r.serial + 1, top: r.top[:0], wrappers: r.wrappers[:0], hidden: r.hidden[:0]}
-	t.objects.reset()
+	t.objects.begin(v)
 	if v.Kind() != cell.Object {
 		r.top = append(r.top, member{field: t.root.child(scalarKey, t.rules), value: v})
 		return

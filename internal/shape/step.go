@@ -14,6 +14,13 @@ import (
 // writes to the text that it is given.
 type step func(cell.Value) cell.Value
 
+func apply(steps []step, v cell.Value) cell.Value {
+	for _, step := range steps {
+		v = step(v)
+	}
+	return v
+}
+
 // newSteps returns a column's steps in the order in which they apply.
 func newSteps(c *sluicev1.Column, nulls nulls) ([]step, error) {
 	steps, err := cleanSteps(c.GetClean(), nulls)

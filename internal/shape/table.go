@@ -23,7 +23,6 @@ type table struct {
 	start   int // of the record in the body
 	text    []byte
 	cells   []uint32
-	decoded []byte
 	claimed []member // those that a column may take by name
 	taken   []choice // for each declared column
 
@@ -32,14 +31,11 @@ type table struct {
 	cellSlab slab[uint32]
 }
 
-// value is a cell's content on its way into a row.
-type value struct {
-	cell.Value
-	// at is where the payload spells it out, or nowhere.
-	at int
+// span is a value in the text of the row in the making. The zero span is a null.
+type span struct {
+	kind       cell.Kind
+	start, end int
 }
-
-const nowhere = -1
 
 func newTable(r *rules) *table {
 	t := &table{rules: r, objects: objects{layouts: map[string]*layout{}}, taken: make([]choice, len(r.columns))}
@@ -102,39 +98,39 @@ func (t *table) emit(m member) {
 	if m.volatile {
 		t.listed[f.index].Volatile = true
 	}
-	v := t.read(m.value)
-	if f.whole && v.Kind == cell.Object {
-		v.Kind = cell.Array // which the loader stores as jsonb without being asked
+	s := t.read(m.value)
+	if f.whole && s.kind == cell.Object {
+		s.kind = cell.Array // which the loader stores as jsonb without being asked
 	}
-	t.put(f.index, v)
+	t.put(f.index, s)
 }
 
-// read returns a part of the open record. Its text is valid until the next read.
-func (t *table) read(part document.Value) value {
+// read locates a part of the open record, and decodes it if it has escapes.
+func (t *table) read(part document.Value) span {
 	start, end := part.Span()
-	start, end = start-t.start, end-t.start
-	kind := part.Kind()
-	if kind != cell.String {
-		return value{cell.Value{Kind: kind, Text: t.text[start:end]}, start}
+	s := span{part.Kind(), start - t.start, end - t.start}
+	if s.kind != cell.String {
+		return s
 	}
-	v := value{cell.Value{Kind: kind, Text: t.text[start+1 : end-1]}, start + 1}
+	s.start, s.end = s.start+1, s.end-1
 	if part.Escaped() {
-		t.decoded = appendStorableText(t.decoded[:0], part)
-		v.Text, v.at = t.decoded, nowhere
+		s.start, t.text = len(t.text), appendStorableText(t.text, part)
+		s.end = len(t.text)
 	}
-	if t.rules.nulls.has(v.Text) {
-		return value{}
+	if t.rules.nulls.has(t.text[s.start:s.end]) {
+		return span{}
 	}
-	return v
+	return s
 }
 
-func (t *table) put(field int, v value) {
-	if v.Kind == cell.Null {
-		return
+// write adds a value that the record does not spell out to the row's text.
+func (t *table) write(v cell.Value) span {
+	t.text = append(t.text, v.Text...)
+	return span{v.Kind, len(t.text) - len(v.Text), len(t.text)}
+}
+
+func (t *table) put(field int, s span) {
+	if s.kind != cell.Null {
+		t.cells = cell.Append(t.cells, field, s.kind, s.start, s.end-s.start)
 	}
-	if v.at == nowhere {
-		v.at = len(t.text)
-		t.text = append(t.text, v.Text...)
-	}
-	t.cells = cell.Append(t.cells, field, v.Kind, v.at, len(v.Text))
 }
