@@ -80,6 +80,9 @@ func (l *list) lookahead() int {
 	switch {
 	case !l.numbered() || l.size == 0:
 		return 0
+	case l.size < l.widest && l.paging.Kind == pipeline.PagingOffset:
+		// Pages differ in size, so later offsets cannot be foreseen.
+		return 0
 	case l.last > l.pages && !early:
 		return l.last - l.pages - 1
 	case l.totals.latest >= l.records && !early:

@@ -133,8 +133,8 @@ func (r *reader) readList(ctx context.Context, vals values) (source.Outcome, err
 		}
 	}
 	outcome := l.finish()
-	if each, ok := vals["each"]; ok && outcome.Incomplete != "" {
-		outcome.Incomplete = "for " + shorten(each) + ": " + outcome.Incomplete
+	if outcome.Incomplete != "" {
+		outcome.Incomplete = vals.place() + outcome.Incomplete
 	}
 	return outcome, nil
 }
@@ -175,12 +175,16 @@ func (r *reader) scrubbed(p *page, vals values) source.Page {
 
 // place starts an error with the list and the page that it is about.
 func (r *reader) place(vals values, page int) string {
-	var place string
-	if each, ok := vals["each"]; ok {
-		place = "for " + shorten(each) + ": "
+	if r.task.API.Paging.Kind == pipeline.PagingNone {
+		return vals.place()
 	}
-	if r.task.API.Paging.Kind != pipeline.PagingNone {
-		place += fmt.Sprintf("page %d: ", page)
+	return fmt.Sprintf("%spage %d: ", vals.place(), page)
+}
+
+// place starts a message with the for_each value that it is about, if any.
+func (v values) place() string {
+	if each, ok := v["each"]; ok {
+		return "for " + shorten(each) + ": "
 	}
-	return place
+	return ""
 }

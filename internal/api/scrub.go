@@ -204,7 +204,7 @@ func (s spelling) meant(lead, before, after string, message bool) bool {
 		return false
 	case "["+s.text+"]" == mask && strings.HasSuffix(before, "["):
 		return false
-	case s.distinctive, message && len(s.text) >= minWord:
+	case s.distinctive, message && (len(s.text) >= minWord || strings.HasSuffix(before, "=")):
 		return true
 	case len(before) < labelSpan:
 		return label.MatchString(lead + before)

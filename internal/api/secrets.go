@@ -77,18 +77,24 @@ func parts(secret string) (found []string) {
 	return found
 }
 
-var percentEscape = regexp.MustCompile(`%[0-9A-F]{2}`)
+var (
+	percentEscape = regexp.MustCompile(`%[0-9A-F]{2}`)
+	htmlSafe      = strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`)
+)
 
 // spellings returns the ways in which a secret is written inside other text,
 // the longest first.
 func spellings(secret string) []string {
 	all := []string{secret}
 	for _, escaped := range []string{url.QueryEscape(secret), escapeQuery(secret), url.PathEscape(secret), escapeRest(secret)} {
-		all = append(all, escaped, percentEscape.ReplaceAllStringFunc(escaped, strings.ToLower), strings.ReplaceAll(escaped, "%2F", "/"), escapeQuery(escaped))
+		lower := percentEscape.ReplaceAllStringFunc(escaped, strings.ToLower)
+		all = append(all, escaped, lower, strings.ReplaceAll(escaped, "%2F", "/"), escapeQuery(escaped))
 	}
 	quoted := quote(secret)
 	quoted = quoted[1 : len(quoted)-1]
-	all = append(all, quoted, strings.ReplaceAll(quoted, "/", `\/`), asciiJSON(quoted, ""), asciiJSON(quoted, "<>&"))
+	for _, escaped := range []string{quoted, asciiJSON(quoted), htmlSafe.Replace(quoted), htmlSafe.Replace(asciiJSON(quoted))} {
+		all = append(all, escaped, strings.ReplaceAll(escaped, "/", `\/`))
+	}
 	slices.SortFunc(all, longestFirst)
 	return slices.Compact(all)
 }
@@ -97,11 +103,11 @@ func longestFirst(a, b string) int {
 	return cmp.Or(len(b)-len(a), strings.Compare(a, b))
 }
 
-// asciiJSON writes what is not ASCII, and the characters in also, as \u escapes.
-func asciiJSON(text, also string) string {
+// asciiJSON writes what is not ASCII as \u escapes.
+func asciiJSON(text string) string {
 	var out strings.Builder
 	for _, r := range text {
-		if r <= unicode.MaxASCII && !strings.ContainsRune(also, r) {
+		if r <= unicode.MaxASCII {
 			out.WriteRune(r)
 			continue
 		}

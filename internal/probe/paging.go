@@ -114,12 +114,9 @@ func (p *prober) numberings(sized pipeline.Paging) (ways []pipeline.Paging) {
 // tryNumbering checks one parameter. A single request rules out most: the
 // source ignores the parameter, and sends the same page.
 func (p *prober) tryNumbering(ctx context.Context, way pipeline.Paging, small, first sample) (pipeline.Paging, bool) {
-	at := func(n int) []document.Value {
-		trial := way
-		trial.Kind, trial.First = pipeline.PagingPage, n
-		return p.try(ctx, trial).records
-	}
-	if p.same(at(2), small.records) {
+	atTwo := way
+	atTwo.Kind, atTwo.First = pipeline.PagingPage, 2
+	if p.same(p.try(ctx, atTwo).records, small.records) {
 		return way, false
 	}
 	if way.Kind == pipeline.PagingOffset {
@@ -128,8 +125,7 @@ func (p *prober) tryNumbering(ctx context.Context, way pipeline.Paging, small, f
 	// Most sources that count from 1 take 0 for 1, or refuse it.
 	fromZero := way
 	fromZero.First = 0
-	given, n, _ := p.given(pageParams)
-	if pages := p.twoPages(ctx, fromZero); p.continues(pages, first.records) || given != "" && n == 1 && p.continues(pages, nil) {
+	if p.continues(p.twoPages(ctx, fromZero), first.records) {
 		return fromZero, true
 	}
 	return way, p.continues(p.twoPages(ctx, way), first.records)
@@ -143,7 +139,7 @@ func (p *prober) same(a, b []document.Value) bool {
 // continues reports whether two pages are the start of a list, as far as that is
 // known, with no gap and no overlap.
 func (p *prober) continues(pages [][]document.Value, known []document.Value) bool {
-	if len(pages) < 2 || len(known) > 0 && !p.same(pages[0], known) {
+	if len(pages) < 2 || !p.same(pages[0], known) {
 		return false
 	}
 	if n := len(pages[0]); n < len(known) {

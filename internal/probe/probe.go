@@ -75,14 +75,10 @@ func Probe(ctx context.Context, options Options) (Result, error) {
 		return Result{}, err
 	}
 	defer p.client.Close()
-	first, err := p.first(ctx, t.task(noPaging))
+	first, err := p.start(ctx)
 	if err != nil {
 		return Result{}, fmt.Errorf("probe %s: %w", t.api.URL, err)
 	}
-	if p.layout, err = layoutOf(first.body, t.name); err != nil {
-		return Result{}, fmt.Errorf("probe %s: %w", t.api.URL, err)
-	}
-	first.records = p.layout.recordsOf(first.body)
 	paging := p.findPaging(ctx, first)
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
@@ -120,6 +116,31 @@ type sample struct {
 	header  http.Header
 	body    document.Value
 	records []document.Value
+}
+
+// start returns the list's first page, and takes the layout from it. Where the
+// user asks for page 1, that is the second page of a source that counts from 0.
+func (p *prober) start(ctx context.Context) (sample, error) {
+	first, err := p.first(ctx, p.task(noPaging))
+	if err != nil {
+		return sample{}, err
+	}
+	if p.layout, err = layoutOf(first.body, p.name); err != nil {
+		return sample{}, err
+	}
+	first.records = p.layout.recordsOf(first.body)
+	name, n, in := p.given(pageParams)
+	if n != 1 {
+		return first, nil
+	}
+	zero := p.try(ctx, pipeline.Paging{Kind: pipeline.PagingPage, Param: name, First: 0, In: in})
+	if len(zero.records) == 0 || p.same(zero.records, first.records) {
+		return first, nil
+	}
+	*p.params(in) = append(without(*p.params(in), name), pipeline.Param{Name: name, JSON: "0"})
+	p.layout, err = layoutOf(zero.body, p.name)
+	zero.records = p.layout.recordsOf(zero.body)
+	return zero, err
 }
 
 func (p *prober) first(ctx context.Context, task *pipeline.Task) (sample, error) {
