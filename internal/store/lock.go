@@ -1,0 +1,32 @@
+package store
+
+import (
+	"context"
+	"fmt"
+)
+
+// Lock is a class of advisory locks. They last one transaction and, unlike row
+// locks, are granted in order, so a stream of batches cannot starve a close.
+// Take them in the order in which they are declared.
+type Lock int32
+
+const (
+	lockMigrations Lock = 0x736c7500 + iota
+	// LockTask is held to start a run.
+	LockTask
+	// LockRun is shared by a run's batches, and held alone to close it.
+	LockRun
+	// LockTable is shared by a table's batches, and held alone to change or sweep it.
+	LockTable
+)
+
+// Take waits until the transaction holds the lock on id alone.
+func (l Lock) Take(ctx context.Context, tx Querier, id int64) error {
+	_, err := tx.Exec(ctx, `select pg_advisory_xact_lock($1::int, $2::int)`, int32(l), int32(id))
+	return err
+}
+
+// Share returns the statement that takes a share of the lock on id.
+func (l Lock) Share(id int64) string {
+	return fmt.Sprintf(`select pg_advisory_xact_lock_shared(%d, %d)`, l, int32(id))
+}

@@ -1,0 +1,356 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/cell"
+	"github.com/sluice/sluice/internal/column"
+	"github.com/sluice/sluice/proto/sluicev1"
+)
+
+// PostgreSQL allows 1,600 columns, and a row of 8,160 bytes once its long
+// values have been moved out. A value costs at most this much of that, with
+// its padding: one that varies stays in the row up to 24 bytes.
+const (
+	maxColumns  = 1500
+	maxRowBytes = 7700
+	fixedCost   = 16
+	varyingCost = 28
+)
+
+// Definition is a column to add, or the type to give one.
+type Definition struct {
+	Name, SQL string
+	// Field is where its values come from; empty for a metadata column.
+	Field string
+}
+
+// Change is what a table needs before a batch can be written to it.
+type Change struct {
+	// Key is set when the table itself is to be made, from Add.
+	Key    []string
+	Add    []Definition
+	Retype []Definition
+	// Overflow names the fields that there is no room for. They stay in payload.
+	Overflow []string
+
+	remember []field
+}
+
+// Empty reports that there is nothing to do.
+func (c Change) Empty() bool { return len(c.Add)+len(c.Retype)+len(c.remember) == 0 }
+
+// Refused holds why changes could not be made, by their Definition.Field.
+type Refused map[string]string
+
+// Needs works out how the table must change for a batch, leaving out what has
+// been refused. A table that does not exist needs nothing until a row has a key.
+func (t *Table) Needs(fields []*sluicev1.Field, rows []*sluicev1.Row, refused Refused) (Change, error) {
+	d := &draft{Table: t, fields: fields, declared: t.declarations(), taken: t.taken(), refused: refused}
+	d.match()
+	d.look(rows)
+	if err := d.grow(); err != nil {
+		return Change{}, err
+	}
+	if !t.Exists && !d.found() {
+		return Change{}, nil
+	}
+	return d.change, nil
+}
+
+// draft is a Change in the making.
+type draft struct {
+	*Table
+	fields   []*sluicev1.Field
+	declared map[*Column]*sluicev1.Column
+	taken    map[string]bool
+	refused  Refused
+
+	columns []*Column      // by field; nil while it has none
+	guesses []column.Guess // by field
+	change  Change
+}
+
+func (t *Table) policy() sluicev1.Target_NewColumns {
+	switch policy := t.target().GetNewColumns(); {
+	case !t.Exists:
+		return sluicev1.Target_NEW_COLUMNS_ADD
+	case policy != sluicev1.Target_NEW_COLUMNS_UNSPECIFIED:
+		return policy
+	case t.made:
+		return sluicev1.Target_NEW_COLUMNS_ADD
+	default:
+		return sluicev1.Target_NEW_COLUMNS_IGNORE
+	}
+}
+
+// byClaim returns the indexes of the fields that have no column, those with
+// the best claim to their name first.
+func (d *draft) byClaim() (order []int) {
+	claims := make([]rank, len(d.fields))
+	for i, f := range d.fields {
+		if d.columns[i] != nil {
+			continue
+		}
+		if order = append(order, i); f.GetColumn() == "" {
+			claims[i] = rankOf(f.GetPath(), column.Name(f.GetPath()))
+		}
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(claims[a], claims[b]) })
+	return order
+}
+
+// match finds each field a column among those that exist. Where columns are
+// added, each has one field. Elsewhere the spellings of a name share one.
+func (d *draft) match() {
+	d.columns = make([]*Column, len(d.fields))
+	for i, f := range d.fields {
+		d.columns[i] = d.columnOf(f, d.declared)
+	}
+	alike := map[string][]*Column{}
+	for _, c := range d.Columns {
+		if d.declared[c] == nil && !isMetadata(c, d.declared) && (!c.generated || slices.Contains(d.Key, c)) {
+			alike[column.Loose(c.Name)] = append(alike[column.Loose(c.Name)], c)
+		}
+	}
+	exclusive := d.made || d.policy() == sluicev1.Target_NEW_COLUMNS_ADD
+	for _, i := range d.byClaim() {
+		path := d.fields[i].GetPath()
+		if len(path) == 0 {
+			continue
+		}
+		candidates := slices.Concat(alike[column.Loose(strings.Join(path, ""))], alike[column.Loose(column.Name(path))])
+		candidates = slices.DeleteFunc(candidates, func(c *Column) bool { return exclusive && d.taken[c.Name] })
+		if len(candidates) > 0 {
+			c := slices.MinFunc(candidates, func(a, b *Column) int { return cmp.Compare(rankOf(path, a.Name), rankOf(path, b.Name)) })
+			d.columns[i], d.taken[c.Name] = c, true
+			d.change.remember = append(d.change.remember, field{Path: path, Column: c.Name})
+		}
+	}
+}
+
+// look goes through the values, for the types of new columns and for those that need a wider one.
+func (d *draft) look(rows []*sluicev1.Row) {
+	const skip, guess, widen, widenKey = 0, 1, 2, 3
+	d.guesses = make([]column.Guess, len(d.fields))
+	asks := make([]uint8, len(d.fields))
+	for i, c := range d.columns {
+		switch {
+		case c == nil:
+			asks[i] = guess
+		case !d.chose(c, d.fields[i]) || d.refused[fieldName(d.fields[i])] != "":
+			asks[i] = skip
+		case slices.Contains(d.Key, c):
+			asks[i] = widenKey
+		case c.SQL == "bigint":
+			asks[i] = widen
+		}
+	}
+	wider := make([]string, len(d.fields))
+	for _, row := range rows {
+		for i, value := range cell.All(row) {
+			switch asks[i] {
+			case guess:
+				d.guesses[i].See(value)
+			case widen, widenKey:
+				wider[i] = max(wider[i], d.columns[i].Type.Widen(value, asks[i] == widenKey)) // "" < numeric < text
+			}
+		}
+	}
+	for i, c := range d.columns {
+		if d.parent != nil && d.made && slices.Contains(d.Key, c) && d.declared[c].GetType() != c.SQL {
+			wider[i] = d.declared[c].GetType() // the parent's key has widened
+		}
+		if wider[i] != "" && wider[i] != c.SQL {
+			d.change.Retype = append(d.change.Retype, Definition{c.Name, wider[i], fieldName(d.fields[i])})
+		}
+	}
+}
+
+// chose reports whether a column's type was Sluice's own guess.
+func (d *draft) chose(c *Column, f *sluicev1.Field) bool {
+	declared := d.declared[c]
+	return (d.made || d.Table.fields[pathKey(f.GetPath())].Added) && !isMetadata(c, d.declared) &&
+		declared.GetType() == "" && declared.GetFormat() == ""
+}
+
+// grow adds columns for the fields that have none, as far as the policy and the room allow.
+func (d *draft) grow() error {
+	count, size := d.room()
+	names := make([]string, len(d.fields))
+	order := d.byClaim()
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(d.urgency(b), d.urgency(a)) })
+	for _, i := range order {
+		f, sql := d.fields[i], d.typeOf(i)
+		if add, err := d.mayAdd(f, sql); err != nil {
+			return err
+		} else if !add {
+			continue
+		}
+		cost := varyingCost
+		if sql == "bigint" || sql == "boolean" || sql == "timestamptz" || sql == "date" {
+			cost = fixedCost
+		}
+		if count >= maxColumns || size+cost > maxRowBytes {
+			d.change.Overflow = append(d.change.Overflow, fieldName(f))
+			continue
+		}
+		count, size, names[i] = count+1, size+cost, d.name(f)
+	}
+	for i, name := range names {
+		if name != "" {
+			d.change.Add = append(d.change.Add, Definition{name, d.typeOf(i), fieldName(d.fields[i])})
+		}
+	}
+	return nil
+}
+
+// room returns how much of a row is spoken for.
+func (d *draft) room() (count, size int) {
+	if !d.Exists {
+		return len(metadata), len(metadata) * varyingCost
+	}
+	for _, c := range d.Columns {
+		if size += varyingCost; c.fixed {
+			size += fixedCost - varyingCost
+		}
+	}
+	return len(d.Columns) + d.dropped, size
+}
+
+// urgency puts the columns that the file names before the rest, so that they are sure of room.
+func (d *draft) urgency(i int) int {
+	f := d.fields[i]
+	switch {
+	case f.GetColumn() != "":
+		return 2
+	case slices.ContainsFunc(append(d.newKey(), d.target().GetDeletes().GetWithin()), func(name string) bool {
+		return name != "" && sameName(name, column.Name(f.GetPath()))
+	}):
+		return 1
+	default:
+		return 0
+	}
+}
+
+func (d *draft) declaration(f *sluicev1.Field) *sluicev1.Column {
+	columns := d.Task.GetShape().GetColumns()
+	if i := slices.IndexFunc(columns, func(c *sluicev1.Column) bool { return c.GetName() == f.GetColumn() }); i >= 0 {
+		return columns[i]
+	}
+	return nil
+}
+
+// typeOf returns the type of a field's new column, or "" while no value has shown it.
+func (d *draft) typeOf(i int) string {
+	declared := d.declaration(d.fields[i])
+	switch guess := d.guesses[i].SQL(); {
+	case declared.GetType() != "":
+		return declared.GetType()
+	case declared.GetFormat() != "":
+		return "timestamptz"
+	case declared.GetDivide() != "":
+		return "numeric"
+	case guess == "" && declared.GetRequired():
+		return "text"
+	case guess == "text" && d.sweepsBy(column.Name(d.fields[i].GetPath())):
+		return "timestamptz"
+	default:
+		return guess
+	}
+}
+
+func (d *draft) sweepsBy(name string) bool {
+	within := d.target().GetDeletes().GetWithin()
+	return within != "" && sameName(within, name)
+}
+
+func (d *draft) mayAdd(f *sluicev1.Field, sql string) (bool, error) {
+	policy, declared := d.policy(), d.declaration(f)
+	isNewMetadata := !d.Exists && slices.Contains(d.target().GetMetadata(), cmp.Or(f.GetColumn(), IsDelete))
+	switch {
+	case d.refused[fieldName(f)] != "" || isNewMetadata && (declared != nil || isFlag(f)):
+		return false, nil
+	case policy == sluicev1.Target_NEW_COLUMNS_ADD || declared != nil && d.made:
+		return sql != "", nil
+	case declared != nil && !declared.GetInherited():
+		_, err := d.need(declared.GetName(), "columns")
+		return false, err
+	case policy == sluicev1.Target_NEW_COLUMNS_FAIL && declared == nil && sql != "":
+		return false, fmt.Errorf("the source has a new field %s, and new_columns is fail. Add a column for it to %s, or set new_columns to add or ignore", fieldName(f), d.Table)
+	default:
+		return false, nil
+	}
+}
+
+// name chooses a new column's name, and remembers it.
+func (d *draft) name(f *sluicev1.Field) string {
+	if name := f.GetColumn(); name != "" {
+		d.taken[name] = true
+		return name
+	}
+	inUse := func(name string) bool {
+		return d.Column(name) != nil || metadata[name] != "" ||
+			slices.ContainsFunc(d.Task.GetShape().GetColumns(), func(c *sluicev1.Column) bool { return c.GetName() == name })
+	}
+	name := d.Table.fields[pathKey(f.GetPath())].Column
+	if name == "" || inUse(name) {
+		name = column.Distinct(f.GetPath(), func(name string) bool { return d.taken[name] || inUse(name) })
+	}
+	d.taken[name] = true
+	d.change.remember = append(d.change.remember, field{Path: f.GetPath(), Column: name, Added: true})
+	return name
+}
+
+// newKey returns the primary key of a table that is yet to be made, as the file spells it.
+// Equal records in two scopes are two rows.
+func (t *Table) newKey() (names []string) {
+	switch {
+	case t.target().GetKeying() == sluicev1.Target_KEYING_CONTENT:
+		for _, s := range t.target().GetScope() {
+			names = append(names, s.GetColumn())
+		}
+		return append(names, ContentHash)
+	case len(t.target().GetKey()) > 0:
+		return slices.Clone(t.target().GetKey())
+	default:
+		return []string{"id"}
+	}
+}
+
+// found completes the definition of a new table, and reports whether the batch has its key.
+func (d *draft) found() bool {
+	c := &d.change
+	if len(c.Add) == 0 {
+		return false
+	}
+	if within := d.target().GetDeletes().GetWithin(); within != "" && !slices.ContainsFunc(c.Add, func(a Definition) bool { return d.sweepsBy(a.Name) }) {
+		c.Add = append(c.Add, Definition{Name: column.Name(strings.Split(within, ".")), SQL: "timestamptz"})
+	}
+	for _, name := range d.target().GetMetadata() {
+		c.Add = append(c.Add, Definition{Name: name, SQL: cmp.Or(d.declaration(&sluicev1.Field{Column: name}).GetType(), metadata[name])})
+	}
+	for _, name := range d.newKey() {
+		i := slices.IndexFunc(c.Add, func(a Definition) bool { return a.Name == name })
+		if i < 0 {
+			i = slices.IndexFunc(c.Add, func(a Definition) bool { return a.Field == name || sameName(name, a.Name) })
+		}
+		if i < 0 {
+			return false
+		}
+		c.Key = append(c.Key, c.Add[i].Name)
+	}
+	return true
+}
+
+// KeyNames returns the key as the user knows it.
+func (t *Table) KeyNames() []string {
+	if !t.Exists {
+		return t.newKey()
+	}
+	names, _ := t.keyDefinition()
+	return names
+}

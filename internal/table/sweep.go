@@ -1,0 +1,161 @@
+package table
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/store"
+)
+
+// Sweep marks the rows that a run's snapshot did not contain.
+type Sweep struct {
+	table *Table
+	run   *store.Run
+	// inRange is true of the live rows that the run should have seen.
+	inRange string
+	// window is the number, from 1, of a row's window.
+	window string
+}
+
+// Sweep returns the sweep of a run whose settings mark deletes.
+func (t *Table) Sweep(run *store.Run) (*Sweep, error) {
+	s := &Sweep{table: t, run: run, window: "1"}
+	if !t.Exists {
+		return s, nil
+	}
+	if _, err := t.need(IsDelete, "deletes"); err != nil {
+		return nil, err
+	}
+	live, err := t.live()
+	if err != nil {
+		return nil, err
+	}
+	s.inRange = live + " and (" + t.KeyOf("t") + ") is not null"
+	within := t.target().GetDeletes().GetWithin()
+	if within == "" {
+		return s, nil
+	}
+	c, err := t.need(within, "deletes.within")
+	if err != nil {
+		return nil, err
+	}
+	if c.Type.IsText() || c.Type.IsJSON() {
+		return nil, fmt.Errorf("deletes.within needs a column of times, and %s of %s is %s. Give it a time type, and a format under columns", c.Name, t, c.SQL)
+	}
+	s.inRange += " and " + t.between(c, TimeLiteral(run.From.Time), TimeLiteral(run.To.Time))
+	if len(run.Windows) > 1 {
+		s.window = fmt.Sprintf("width_bucket(%s, array[%s])", t.Time(c), Join(run.Windows, ", ", func(_ int, at time.Time) string { return TimeLiteral(at) }))
+	}
+	return s, nil
+}
+
+// Live counts the live rows in each window.
+func (s *Sweep) Live(ctx context.Context, tx pgx.Tx) ([]int64, error) {
+	return s.count(ctx, tx, s.inRange)
+}
+
+// Missing counts the rows in each window that the sweep would mark.
+func (s *Sweep) Missing(ctx context.Context, tx pgx.Tx) ([]int64, error) {
+	return s.count(ctx, tx, s.missing())
+}
+
+func (s *Sweep) missing() string {
+	return fmt.Sprintf("%s and not exists (select from %s l where %s and l.seen >= %s)",
+		s.inRange, s.table.Ledger(), s.table.Entry(), TimeLiteral(s.run.StartedAt))
+}
+
+func (s *Sweep) count(ctx context.Context, tx pgx.Tx, condition string) ([]int64, error) {
+	counts := make([]int64, max(1, len(s.run.Windows)))
+	if !s.table.Exists {
+		return counts, nil
+	}
+	var window, count int64
+	rows, _ := tx.Query(ctx, fmt.Sprintf("select greatest(1, %s), count(*) from %s t where %s group by 1", s.window, s.table.Ident(), condition))
+	_, err := pgx.ForEachRow(rows, []any{&window, &count}, func() error {
+		counts[window-1] = count
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("count rows of %s: %w", s.table, err)
+	}
+	return counts, nil
+}
+
+// Keys returns the names of the key columns and, as text, the keys of the rows that the sweep would mark.
+func (s *Sweep) Keys(ctx context.Context, tx pgx.Tx) (columns []string, keys [][]string, err error) {
+	t := s.table
+	columns, _ = t.keyDefinition()
+	rows, _ := tx.Query(ctx, fmt.Sprintf("select %s from %s t where %s order by %s", t.keyAsText(), t.Ident(), s.missing(), t.KeyOf("t")))
+	keys, err = pgx.CollectRows(rows, pgx.RowTo[[]string])
+	return columns, keys, err
+}
+
+func (t *Table) keyAsText() string {
+	return "array[" + Join(t.Key, ", ", func(_ int, c *Column) string { return "t." + c.Ident() + "::text" }) + "]"
+}
+
+// Mark marks the missing rows and their lines, and returns how many rows that was.
+func (s *Sweep) Mark(ctx context.Context, tx pgx.Tx) (marked int64, err error) {
+	t := s.table
+	sql := fmt.Sprintf(`
+		with gone (%[1]s) as (update %[2]s t set %[3]s where %[4]s returning %[5]s),
+		noted as (
+			insert into %[6]s (%[1]s, swept) select distinct *, %[7]s from gone
+			on conflict (%[1]s) do update set swept = excluded.swept)`,
+		t.LedgerKeyOf(""), t.Ident(), t.Mark("true"), s.missing(), t.KeyOf("t"), t.Ledger(), TimeLiteral(s.run.StartedAt))
+	for i, child := range t.Children {
+		if child.Column(IsDelete) != nil {
+			sql += fmt.Sprintf(", lines_%d as (update %s t set %s from gone where (%s) = (%s) and not %s)",
+				i, child.Ident(), child.Mark("true"), child.ParentKeyOf("t"), t.LedgerKeyOf("gone"), child.Deleted("t"))
+		}
+	}
+	if err := tx.QueryRow(ctx, sql+" select count(*) from gone").Scan(&marked); err != nil {
+		return 0, fmt.Errorf("mark deleted rows of %s: %w", t, err)
+	}
+	return marked, nil
+}
+
+// Record notes that the sweep was applied. That matters even if it marked
+// nothing: a replay may yet bring a row that the snapshot did not contain.
+func (s *Sweep) Record(ctx context.Context, tx pgx.Tx) error {
+	_, err := tx.Exec(ctx, `insert into sluice.sweeps values ($1, $2, $3::jsonb, $4, $5, $6, $7)`, s.run.ID, s.table.id,
+		store.JSON(s.table.scope()), s.run.StartedAt, s.table.target().GetDeletes().GetWithin(), s.run.From, s.run.To)
+	return err
+}
+
+// Later returns the id of a later run that has swept the same scope, or 0.
+func (s *Sweep) Later(ctx context.Context, tx pgx.Tx) (run int64, err error) {
+	err = tx.QueryRow(ctx, `select coalesce(max(run_id), 0) from sluice.sweeps where table_id = $1 and scope = $2::jsonb and started_at > $3`,
+		s.table.id, store.JSON(s.table.scope()), s.run.StartedAt).Scan(&run)
+	return run, err
+}
+
+// Swept returns the condition under which a recorded sweep that began after
+// l.seen covers the row t.
+func (t *Table) Swept(ctx context.Context, q store.Querier) (string, error) {
+	rows, _ := q.Query(ctx, `select distinct within from sluice.sweeps where table_id = $1`, t.id)
+	withins, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		return "", err
+	}
+	scope, err := json.Marshal(t.scope())
+	condition := "false"
+	for _, within := range withins {
+		covers := "true"
+		if within != "" {
+			c := t.find(within)
+			if c == nil || c.Type.IsText() {
+				continue
+			}
+			covers = t.between(c, "s.range_from", "s.range_to")
+		}
+		condition += fmt.Sprintf(` or (select true from sluice.sweeps s
+			where s.table_id = %d and s.within = %s and s.started_at > l.seen and s.scope <@ %s::jsonb and %s limit 1) is not null`,
+			t.id, Literal(within), Literal(string(scope)), covers)
+	}
+	return condition, err
+}

@@ -1,0 +1,139 @@
+package write
+
+import (
+	"bytes"
+	"context"
+	"encoding/hex"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/sluice/sluice/internal/table"
+	"github.com/sluice/sluice/proto/sluicev1"
+)
+
+// entry is what the ledger says about a sighting's key, once it has advanced.
+type entry struct {
+	// newest: no later sighting could load. lastSeen: there was no later one at all.
+	newest, lastSeen bool
+	// deleted: by its newest record's own flag, or by a sweep since it was last seen.
+	deleted bool
+	// fresh: this transaction made the entry. inherited: the row is older than its entry.
+	fresh, inherited bool
+}
+
+// stored is what the table holds for a sighting's key.
+type stored struct {
+	exists, sameHash, deleted, inScope bool
+	// fetchedAt is read only in a replay, and is zero if the row has none.
+	fetchedAt time.Time
+}
+
+func (g *sighting) deleted() bool {
+	if g.entry.newest {
+		return g.entry.deleted
+	}
+	return g.flagged
+}
+
+func (s *sheet) keys(sightings []*sighting) *input {
+	return newInput(s.Slots[:len(s.table.Key)], sightings, func(g *sighting) []byte { return g.key })
+}
+
+// inputKey lists the key columns of an input.
+func (s *sheet) inputKey() string {
+	return table.Join(s.table.Key, ", ", func(i int, _ *table.Column) string { return fmt.Sprint("u.c", i) })
+}
+
+// keyed is true when the row t has the key of the input u.
+func (s *sheet) keyed() string { return "(" + s.table.KeyOf("t") + ") = (" + s.inputKey() + ")" }
+
+// advance returns the statement that enters sightings in the ledger. It locks
+// their keys, in order, until the transaction ends: that is what lets loaders
+// share a table. position is each one's, or -1 to note only that it was seen.
+func (s *sheet) advance(keys *input, position func(*sighting) int32) statement {
+	in := keys.with(pgtype.Int4OID, func(dst []byte, g *sighting) []byte { return appendInt4(dst, position(g)) }).
+		with(pgtype.BoolOID, func(dst []byte, g *sighting) []byte { return appendBool(dst, g.flagged && position(g) >= 0) })
+	n, hash := len(s.table.Key), "null"
+	if s.table.Versioned {
+		hash = fmt.Sprintf("encode(u.c%d, 'hex')", n+2)
+		in = in.with(pgtype.ByteaOID, func(dst []byte, g *sighting) []byte { return appendBytes(dst, g.row.GetHash()) })
+	}
+	newer := table.Join([]string{"version", "position", "flagged", "hash"}, ", ", func(_ int, name string) string {
+		return fmt.Sprintf("%s = case when (excluded.version, excluded.position) > (l.version, l.position) then excluded.%[1]s else l.%[1]s end", name)
+	})
+	next := 0
+	return statement{fmt.Sprintf(`
+		insert into %[1]s as l (%[2]s, version, position, flagged, hash, seen)
+		select %[3]s, case when u.c%[4]d < 0 then '-infinity' else %[6]s end, u.c%[4]d, u.c%[5]d, %[7]s, %[6]s from %[8]s
+		on conflict (%[2]s) do update set %[9]s, seen = greatest(l.seen, excluded.seen)
+		returning case when l.version = %[6]s then l.position end, l.seen = %[6]s, l.flagged or l.swept > l.seen, l.xmax = 0, l.inherited`,
+		s.table.Ledger(), s.table.LedgerKeyOf(""), s.inputKey(), n, n+1, table.TimeLiteral(s.fetchedAt), hash, in, newer),
+		in, func(row [][]byte) {
+			g := in.sightings[next] // every row is returned, in the order given
+			next++
+			g.entry = entry{
+				newest:   row[0] != nil && int32(be.Uint32(row[0])) == position(g),
+				lastSeen: readBool(row[1]), deleted: readBool(row[2]), fresh: g.entry.fresh || readBool(row[3]), inherited: readBool(row[4]),
+			}
+		}}
+}
+
+// lookUp returns the statement that reads what the table holds. It must follow
+// advance as a statement of its own, to see what was committed while that waited.
+func (s *sheet) lookUp(keys *input) (statement, error) {
+	t := s.table
+	scope, err := t.Scope()
+	hash, fetchedAt := "null::text", "null::timestamptz"
+	if s.has(table.ContentHash) {
+		hash = "t.content_hash::text"
+	}
+	if s.has(table.FetchedAt) && s.batch.GetMode() == sluicev1.Mode_MODE_REPLAY {
+		fetchedAt = t.Time(t.Column(table.FetchedAt))
+	}
+	columns := fmt.Sprintf("%s, %s, %s, %s", hash, t.Deleted("t"), scope, fetchedAt)
+	sql := fmt.Sprintf("select u.n, %s from %s join %s t on %s and %s", columns, keys, t.Ident(), s.keyed(), t.Current())
+	if t.Indexed { // the planner cannot turn this into a scan, whatever its statistics say
+		sql = fmt.Sprintf("select u.n, t.* from %s, lateral (select %s from %s t where %s and %s limit 1) t", keys, columns, t.Ident(), s.keyed(), t.Current())
+	}
+	var mine [2 * 32]byte
+	return statement{sql, keys, func(row [][]byte) {
+		g := keys.sighting(row[0])
+		g.stored = stored{exists: true, sameHash: bytes.Equal(row[1], hex.AppendEncode(mine[:0], g.row.GetHash())),
+			deleted: readBool(row[2]), inScope: readBool(row[3]), fetchedAt: readTimestamp(row[4])}
+		g.entry.inherited = g.entry.inherited || g.entry.fresh
+	}}, err
+}
+
+// inherit returns the statement that notes the rows that were there before
+// their entries. A replay knows nothing of why such a row is marked or live,
+// so it enters the row as swept or seen just now, and the mark stays.
+func (s *sheet) inherit(sightings []*sighting) statement {
+	in := s.keys(sightings).with(pgtype.BoolOID, func(dst []byte, g *sighting) []byte { return appendBool(dst, g.stored.deleted) })
+	set := "inherited = true"
+	if s.batch.GetMode() == sluicev1.Mode_MODE_REPLAY {
+		set += fmt.Sprintf(", swept = case when u.c%d then %s end, seen = case when u.c%[1]d then l.seen else %[2]s end",
+			len(s.table.Key), table.TimeLiteral(time.UnixMicro(s.batch.GetPlace().GetRunStart())))
+		for _, g := range sightings {
+			g.entry.deleted = g.entry.deleted || g.stored.deleted
+		}
+	}
+	return statement{sql: fmt.Sprintf("update %s l set %s from %s where (%s) = (%s)", s.table.Ledger(), set, in, s.table.LedgerKeyOf("l"), s.inputKey()), in: in}
+}
+
+// enterAsNew copies sightings into the ledger, which is much quicker than
+// advance and lookUp. It fails as store.BadData if a key is known, as will
+// copying them into the table if a row is.
+func (s *sheet) enterAsNew(ctx context.Context, conn *pgconn.PgConn, buffer *copyBuffer, sightings []*sighting) error {
+	rows := buffer.start()
+	for _, g := range sightings {
+		rows = append(rows.row(len(s.table.Key)+4), g.key...)
+		rows = appendBool(appendInt4(appendTimestamp(appendTimestamp(rows, s.fetchedAt), s.fetchedAt), g.position()), g.flagged)
+		g.entry = entry{newest: true, lastSeen: true, deleted: g.flagged, fresh: true}
+	}
+	*buffer = rows
+	_, err := rows.send(ctx, conn, s.table.Ledger(), s.table.LedgerKeyOf("")+", version, seen, position, flagged")
+	return err
+}

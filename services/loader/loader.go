@@ -1,0 +1,115 @@
+// Package loader is the service that writes batches to PostgreSQL, marks
+// snapshot deletes and closes runs. Any number can run, and none needs a pipeline file.
+package loader
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice/sluice/internal/queue"
+	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/proto/sluicev1"
+	"github.com/sluice/sluice/services/loader/internal/write"
+)
+
+// Config is what a loader works with.
+type Config struct {
+	// DB needs a connection for each worker, and two more.
+	DB    *store.DB
+	Queue *queue.Queue
+	// Workers is how many batches are written at once.
+	Workers int
+	Log     *slog.Logger
+	// Metrics may be nil.
+	Metrics prometheus.Registerer
+}
+
+type loader struct {
+	Config
+	writer  *write.Writer
+	metrics metrics
+	// committed wakes the closer.
+	committed chan struct{}
+	// lockedUntil holds, by table, how long to hand its batches straight back.
+	lockedUntil sync.Map
+}
+
+// Run loads batches until ctx ends, and then finishes or hands back those in hand.
+func Run(ctx context.Context, config Config) error {
+	l := &loader{Config: config, writer: write.New(config.DB), metrics: newMetrics(config.Metrics), committed: make(chan struct{}, 1)}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return l.Queue.ConsumeBatches(ctx, l.Workers, l.load) })
+	group.Go(func() error { l.closeRuns(ctx); return nil })
+	group.Go(func() error { l.prune(ctx); return nil })
+	return group.Wait()
+}
+
+// load returns an error only to have the batch delivered again. A table that
+// cannot be written fails its run instead, which frees the queue.
+func (l *loader) load(ctx context.Context, batch *sluicev1.Batch) error {
+	err := l.write(ctx, batch)
+	switch {
+	case err == nil:
+		select {
+		case l.committed <- struct{}{}:
+		default:
+		}
+		return nil
+	case errors.Is(err, write.ErrUnwanted):
+		return nil
+	case store.Outage(err) || errors.Is(err, errLocked) || ctx.Err() != nil:
+		return err
+	}
+	place, task := batch.GetPlace(), batch.GetTask()
+	l.Log.Error("run failed", "pipeline", task.GetPipeline(), "task", task.GetName(), "run", place.GetRun(), "error", store.Explain(err))
+	defer l.Queue.Nudge(queue.Fetchers)
+	return l.DB.Fail(ctx, place.GetRun(), time.UnixMicro(place.GetRunStart()), store.Explain(err))
+}
+
+var errLocked = errors.New("another session holds a lock on the table")
+
+// lockedPause is how long a locked table is left alone, so that its batches do not keep every worker waiting.
+const lockedPause = 2 * time.Second
+
+func (l *loader) write(ctx context.Context, batch *sluicev1.Batch) error {
+	if batch.GetError() != "" {
+		return errors.New(batch.GetError())
+	}
+	target := batch.GetTask().GetTarget()
+	name := [2]string{target.GetSchema(), target.GetTable()}
+	if until, ok := l.lockedUntil.Load(name); ok && time.Now().Before(until.(time.Time)) {
+		return errLocked
+	}
+	began := time.Now()
+	receipt, err := l.writer.Write(ctx, batch)
+	if err == nil {
+		l.metrics.observe(batch.GetTask(), receipt.Counts, time.Since(began))
+	} else if store.Locked(err) {
+		l.lockedUntil.Store(name, time.Now().Add(lockedPause))
+	}
+	return err
+}
+
+const pruneEvery = time.Hour
+
+// prune keeps the bookkeeping bounded, at the start and then now and again.
+func (l *loader) prune(ctx context.Context) {
+	for {
+		oldest, err := l.Queue.OldestKept(ctx)
+		if err == nil {
+			err = l.DB.Prune(ctx, oldest)
+		}
+		l.warn(ctx, "could not prune old runs", err)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pruneEvery):
+		}
+	}
+}
