@@ -61,8 +61,8 @@ func (c *Client) newReader(task *pipeline.Task, seg source.Segment) (*reader, er
 }
 
 // connect joins the reader to a sink, any error of which stops the whole read.
-// Stamp gets the read's context and not a request's: calling off a page past the
-// end must not cost a database connection.
+// The sink gets the read's context, not a request's or a list's: calling one of
+// those off must neither look like the sink's failure nor cost it a connection.
 func (r *reader) connect(ctx context.Context, sink source.Sink, stop context.CancelCauseFunc) {
 	r.stamp = func() (time.Time, error) {
 		at, err := sink.Stamp(ctx)
@@ -72,11 +72,11 @@ func (r *reader) connect(ctx context.Context, sink source.Sink, stop context.Can
 		return at, err
 	}
 	var turn sync.Mutex
-	r.publish = func(ctx context.Context, p source.Page) error {
+	r.publish = func(list context.Context, p source.Page) error {
 		turn.Lock()
 		defer turn.Unlock()
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
+		if list.Err() != nil {
+			return context.Cause(list)
 		}
 		err := sink.Publish(ctx, p)
 		if err != nil {

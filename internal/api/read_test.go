@@ -127,6 +127,23 @@ func TestAFailedStampEndsTheReadAtOnce(t *testing.T) {
 	})
 }
 
+func TestAFailedListIsReportedWhileAnotherPublishes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := serve(t, "", `params: {n: "{each}"}, for_each: [1], concurrency: 2`, func(w http.ResponseWriter, r *http.Request) {
+			if number(r, "n") == 2 {
+				time.Sleep(time.Second)
+				w.WriteHeader(http.StatusBadRequest)
+			}
+			fmt.Fprint(w, data("1"))
+		})
+		sink := f.sink()
+		sink.Publish = func(ctx context.Context, _ source.Page) error { return sleep(ctx, time.Minute) }
+		_, err := f.client.Read(t.Context(), f.task, source.Segment{Each: []string{"1", "2"}}, sink)
+		says(t, "error", message(err), "for 2: GET /t answered 400")
+		equal(t, "the sink is blamed", strings.Contains(message(err), "publish"), false)
+	})
+}
+
 func TestConcurrencyHoldsAcrossSegments(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := serve(t, "", `path: "/o/{each}", for_each: [1], concurrency: 3`, numbered(1, 1, time.Second))

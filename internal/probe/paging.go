@@ -52,7 +52,7 @@ func (p *prober) shrink(ctx context.Context, first sample) (pipeline.Paging, sam
 		trial := way
 		// Pages of two tell a page number from an offset.
 		trial.SizeParam, trial.Size = name, min(2, len(first.records)-1)
-		if s := p.try(ctx, trial); len(s.records) == trial.Size {
+		if s := p.try(ctx, trial); len(s.records) == trial.Size && p.same(s.records, first.records) {
 			return trial, s
 		}
 	}

@@ -129,6 +129,10 @@ var styles = []struct {
 	}, want: []string{"  orders:", "method: POST", `query: {v: "2"}`, `params: {siteId: 9007199254740993, at: "$${HOME}"}`, "ok: {code: 0}",
 		"paging: {page: pageNo, size: {pageSize: 40}, total: data.total}", "key: order_id"}},
 
+	{name: "a form", path: "/t", data: "offset=40&limit=20", answer: func(a ask) string {
+		return a.list(a.int("offset", 0), a.int("limit", 0), plainRecord)
+	}, want: []string{"form: {}", "paging: {offset: offset, size: {limit: 20}}"}},
+
 	{name: "GraphQL", path: "/graphql", data: `{"query":"query($c: String) {\n issues(first: 30, after: $c) { edges { node { id } } } }"}`, answer: func(a ask) string {
 		at := a.int("variables.c", 0)
 		return fmt.Sprintf(`{"data":{"issues":{"edges":%s,"pageInfo":{"hasNextPage":%t,"endCursor":"c%d"}}}}`,
@@ -141,6 +145,9 @@ func listOf(t *testing.T, total int, answer func(ask) string) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		text, _ := io.ReadAll(r.Body)
 		body, _ := document.Parse(text)
+		if r.Header.Get("Content-Type") == "application/x-www-form-urlencoded" {
+			r.URL.RawQuery = string(text)
+		}
 		fmt.Fprint(w, answer(ask{r, w.Header(), body, total}))
 	}))
 	t.Cleanup(server.Close)

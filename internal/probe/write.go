@@ -58,12 +58,15 @@ func (f *file) request(way pipeline.Paging) {
 	params := map[pipeline.Location][]pipeline.Param{pipeline.InQuery: query, pipeline.InBody: f.api.Body, pipeline.InForm: f.api.Form}
 	params[way.In] = without(params[way.In], way.Param, way.SizeParam)
 	for _, in := range []pipeline.Location{pipeline.InQuery, pipeline.InBody, pipeline.InForm} {
-		key := string(in)
-		if in == f.api.ParamsIn && in != pipeline.InForm {
-			key = "params"
-		}
-		if len(params[in]) > 0 || in == pipeline.InForm && in == f.api.ParamsIn {
-			f.set(key, mapping(params[in], f.value))
+		switch usual := in == f.api.ParamsIn; {
+		case usual && in == pipeline.InForm:
+			// Even an empty form says how the paging parameters are sent.
+			f.set("form", mapping(params[in], f.value))
+		case len(params[in]) == 0:
+		case usual:
+			f.set("params", mapping(params[in], f.value))
+		default:
+			f.set(string(in), mapping(params[in], f.value))
 		}
 	}
 }
