@@ -3,7 +3,9 @@
 package source
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 )
 
@@ -58,4 +60,18 @@ type Outcome struct {
 	Newest time.Time
 	// Warnings are sentences for the run's report.
 	Warnings []string
+}
+
+// Add makes o the outcome of both reads.
+func (o *Outcome) Add(other Outcome) {
+	o.Paged = o.Paged || other.Paged
+	o.Incomplete, o.Partial = cmp.Or(o.Incomplete, other.Incomplete), cmp.Or(o.Partial, other.Partial)
+	if other.Newest.After(o.Newest) {
+		o.Newest = other.Newest
+	}
+	for _, warning := range other.Warnings {
+		if !slices.Contains(o.Warnings, warning) {
+			o.Warnings = append(o.Warnings, warning)
+		}
+	}
 }

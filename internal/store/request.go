@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -78,6 +79,32 @@ func (db *DB) Progress(ctx context.Context, requests []int64) (p Progress, err e
 		p.Done = p.Done && run.Status != StatusOpen
 	}
 	return p, err
+}
+
+// Await returns the runs of requests once they are all done. It looks whenever
+// wake fires, and a few times a second, and tells progress unless that is nil.
+// If ctx ends it returns the runs as they last were.
+func (db *DB) Await(ctx context.Context, log *slog.Logger, requests []int64, wake <-chan struct{}, progress func(Progress)) ([]Report, error) {
+	var last Progress
+	for {
+		p, err := Patiently(ctx, log, func() (Progress, error) { return db.Progress(ctx, requests) })
+		if err != nil {
+			return last.Runs, err
+		}
+		if last = p; progress != nil {
+			progress(p)
+		}
+		if p.Done {
+			return p.Runs, nil
+		}
+		time.Sleep(10 * time.Millisecond) // a burst of wakes costs one look
+		select {
+		case <-ctx.Done():
+			return p.Runs, ctx.Err()
+		case <-wake:
+		case <-time.After(200 * time.Millisecond):
+		}
+	}
 }
 
 // Withdraw ends requests. Their open runs fail as interrupted, and can be resumed.

@@ -36,11 +36,10 @@ const (
 
 // Run is one pass of a task.
 type Run struct {
-	ID      int64
-	Task    int32
-	Status  Status
-	Options Options
-	// Settings have the options applied, so they sweep only if the run does.
+	ID        int64
+	Task      int32
+	Status    Status
+	Options   Options
 	Settings  *sluicev1.Task
 	StartedAt time.Time
 	// From and To are zero when the run has no range.
@@ -55,7 +54,9 @@ type Run struct {
 }
 
 // Sweeps reports whether the run marks deletes.
-func (r *Run) Sweeps() bool { return r.Settings.GetTarget().GetDeletes() != nil }
+func (r *Run) Sweeps() bool {
+	return r.Settings.GetTarget().GetDeletes() != nil && !r.Options.NoDeletes && !r.Options.Replay
+}
 
 // Opening is what a fetcher adds to a Run when it starts or resumes one.
 type Opening struct {

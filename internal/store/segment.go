@@ -156,9 +156,12 @@ func readAgain[T any](ctx context.Context, tx pgx.Tx, run int64, condition strin
 	return done.RowsAffected(), err
 }
 
-// CommittedPages returns which of an attempt's pages, from first on, have all their receipts.
-func (db *DB) CommittedPages(ctx context.Context, a Attempt, first int32) ([]int32, error) {
-	rows, _ := db.Query(ctx, `select page from sluice.receipts where (run_id, segment, attempt) = ($1, $2, $3) and page >= $4
-		group by page having count(*) = max(batches)`, a.Run, a.Segment, a.Number, first)
-	return pgx.CollectRows(rows, pgx.RowTo[int32])
+// Page names a page within a run.
+type Page struct{ Segment, Attempt, Number int32 }
+
+// Committed returns those of a run's pages that have all their receipts.
+func (db *DB) Committed(ctx context.Context, run int64, pages []Page) ([]Page, error) {
+	return all[Page](ctx, db, `select p.* from json_to_recordset($2::json) p ("Segment" int, "Attempt" int, "Number" int)
+		where (select count(*) = max(batches) from sluice.receipts
+			where (run_id, segment, attempt, page) = ($1, p."Segment", p."Attempt", p."Number"))`, run, JSON(list(pages)))
 }

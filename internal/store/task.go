@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/pipeline"
 )
 
 // Task is what the database remembers about a task.
@@ -29,6 +31,18 @@ type Declaration struct {
 	Pipeline, Name, Timezone string
 	// Parent is the task that for_each reads, if any.
 	Parent string
+}
+
+// Declarations returns those of a pipeline's tasks.
+func Declarations(p *pipeline.Pipeline) []Declaration {
+	tasks := make([]Declaration, len(p.Tasks))
+	for i, t := range p.Tasks {
+		tasks[i] = Declaration{Pipeline: p.Name, Name: t.Name, Timezone: t.Settings.GetTimezone()}
+		if t.ForEach != nil && t.ForEach.Task != nil {
+			tasks[i].Parent = t.ForEach.Task.Name
+		}
+	}
+	return tasks
 }
 
 // Declare records a file's tasks, given parents first, and returns their ids.

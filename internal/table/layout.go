@@ -2,7 +2,6 @@ package table
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,8 +20,6 @@ type Slot struct {
 	Required bool
 	// Volatile reports that a change of its value is no change of the record.
 	Volatile bool
-	// RunTime reports that its value comes from the run, not from the record.
-	RunTime bool
 }
 
 // Layout says which column each of a batch's fields goes to.
@@ -64,8 +61,6 @@ func rankOf(path []string, name string) rank {
 	}
 }
 
-var runTimeValue = regexp.MustCompile(`\{(each|from|to|start|now)\}`)
-
 // Layout lays out a batch's fields, once the table has what Needs asked for.
 // refused holds the changes that could not be made.
 func (t *Table) Layout(fields []*sluicev1.Field, refused Refused) (*Layout, error) {
@@ -73,8 +68,12 @@ func (t *Table) Layout(fields []*sluicev1.Field, refused Refused) (*Layout, erro
 	declared := t.declarations()
 	slots := map[*Column]int{}
 	for _, c := range t.mapped(declared) {
-		slot := Slot{Column: c, Reading: column.Reading{Zone: t.Zone}, Metadata: isMetadata(c, declared),
-			Required: declared[c].GetRequired(), RunTime: runTimeValue.MatchString(declared[c].GetValue())}
+		// A batch leaves out a column whose run-time value it does not know, and the stored value stays.
+		if d := declared[c]; d != nil && !slices.Contains(t.Key, c) && !isMetadata(c, declared) &&
+			!slices.ContainsFunc(fields, func(f *sluicev1.Field) bool { return f.GetColumn() == d.GetName() }) {
+			continue
+		}
+		slot := Slot{Column: c, Reading: column.Reading{Zone: t.Zone}, Metadata: isMetadata(c, declared), Required: declared[c].GetRequired()}
 		if spec := declared[c].GetFormat(); spec != "" {
 			format, err := timefmt.New(spec)
 			if err != nil {

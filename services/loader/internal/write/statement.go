@@ -127,12 +127,12 @@ func (s *sheet) sqlToRestore(in *input) string {
 		t.Entry(), t.AsTime(fetchedAt, table.TimeLiteral(s.fetchedAt)), t.LedgerKeyOf("a"), s.inputKey())
 }
 
-// sqlToReshape leaves alone what the sighting may disagree on with the one
-// that wrote the row: volatile fields, or what a payload cannot tell.
+// sqlToReshape leaves volatile fields as the sighting that wrote the row had
+// them, unless the input is that very sighting.
 func (s *sheet) sqlToReshape(in *input) string {
 	wanted := isSteady
 	if s.batch.GetMode() == sluicev1.Mode_MODE_PAYLOAD {
-		wanted = func(slot table.Slot) bool { return isData(slot) && !slot.RunTime }
+		wanted = isData
 	}
 	same := []string{s.samePayload()}
 	if i := s.slot(table.ContentHash); i >= 0 {

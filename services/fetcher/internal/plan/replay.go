@@ -1,0 +1,82 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/internal/queue"
+	"github.com/sluice/sluice/internal/store"
+)
+
+const pagesPerSegment = 200
+
+// Replay plans the loading of kept pages, given oldest first. Its warnings
+// name what was asked for and is no longer kept.
+func Replay(options store.Options, kept []queue.Kept, published []store.Published, zone *time.Location) (p store.Plan) {
+	p.Options, p.From.Time, p.To.Time = options, options.From, options.To
+	if options.FromPayload {
+		p.Segments = []store.Segment{{}}
+		return p
+	}
+	type attempt struct {
+		run, runStart   int64
+		segment, number int32
+	}
+	var pages []store.KeptPage
+	var first time.Time
+	found := map[attempt]int{}
+	for _, k := range kept {
+		found[attempt{k.Place.GetRun(), k.Place.GetRunStart(), k.Place.GetSegment(), k.Place.GetAttempt()}]++
+		if s := spanOf(k.WindowFrom, k.WindowTo, time.UnixMicro(k.Reference.GetFetchedAt())); asked(options, k.Place.GetRun(), s) {
+			pages = append(pages, store.KeptPage{Sequence: k.Reference.GetSequence(), FetchedAt: k.Reference.GetFetchedAt(), Size: k.Reference.GetSize()})
+			first = earlier(cmp.Or(first, s.from), s.from)
+		}
+	}
+	for some := range slices.Chunk(pages, pagesPerSegment) {
+		p.Segments = append(p.Segments, store.Segment{Work: store.Work{Kept: some}})
+	}
+
+	var gone span
+	missing := 0
+	for _, a := range published {
+		s := spanOf(a.From.Time, a.To.Time, a.ReadAt)
+		if n := a.Pages - found[attempt{a.Run, a.StartedAt.UnixMicro(), a.Segment, a.Attempt}]; n > 0 && asked(options, a.Run, s) {
+			missing, gone = missing+n, gone.with(s)
+		}
+	}
+	show := func(t time.Time) string { return t.In(zone).Format(time.DateTime) }
+	switch {
+	case missing > 0:
+		p.Warnings = []string{fmt.Sprintf("%d pages, from %s to %s, are no longer kept. Reshape their rows with --from-payload, or read them again with sluice run",
+			missing, show(gone.from), show(gone.to))}
+	case len(pages) == 0:
+		p.Warnings = []string{"no kept page matches, so nothing was replayed"}
+	case !options.From.IsZero() && first.After(options.From):
+		p.Warnings = []string{fmt.Sprintf("no page from before %s is kept", show(first))}
+	}
+	return p
+}
+
+// span is a segment's window or, where it has none, the moment of its fetch.
+type span struct{ from, to time.Time }
+
+func spanOf(from, to, fetchedAt time.Time) span {
+	if to.IsZero() {
+		return span{fetchedAt, fetchedAt.Add(time.Microsecond)}
+	}
+	return span{from, to}
+}
+
+func (s span) with(other span) span {
+	if other.to.After(s.to) {
+		s.to = other.to
+	}
+	s.from = earlier(cmp.Or(s.from, other.from), other.from)
+	return s
+}
+
+func asked(o store.Options, run int64, s span) bool {
+	return (o.Run == 0 || o.Run == run) && s.to.After(o.From) && (o.To.IsZero() || s.from.Before(o.To))
+}
