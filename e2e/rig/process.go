@@ -119,6 +119,12 @@ func (p *Process) Wait(limit time.Duration) (Result, error) {
 	return Result{p.Command, p.cmd.ProcessState.ExitCode(), p.stdout.String(), p.stderr.String()}, err
 }
 
+// CPU waits for the process to end, and returns the processor time that it used.
+func (p *Process) CPU() time.Duration {
+	<-p.exited
+	return p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
+}
+
 // Tail returns the last lines of a text.
 func Tail(text string, lines int) string {
 	all := strings.Split(strings.TrimRight(text, "\n"), "\n")
