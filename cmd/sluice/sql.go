@@ -1,0 +1,114 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/internal/host"
+)
+
+func newSQL(a *app) *cobra.Command {
+	var asJSON, asCSV bool
+	cmd := &cobra.Command{
+		Use:   "sql QUERY",
+		Short: "Query the database in use, the private one too",
+		Long: `Runs SQL and prints each result as it arrives. A QUERY of - is read from standard input.
+Several statements run as one transaction, unless they begin and commit their own.`,
+		Example: `  sluice sql 'select id, pay_amount from orders where is_delete = 0 limit 10'
+  sluice sql --csv 'table orders' > orders.csv
+  sluice sql --json - < report.sql`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			query, err := readQuery(args[0], cmd.InOrStdin())
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return a.sql(cmd.Context(), query, a.rowsAsJSON)
+			case asCSV:
+				return a.sql(cmd.Context(), query, a.rowsAsCSV)
+			}
+			return a.sql(cmd.Context(), query, a.rowsAsTable)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print each result as a JSON array of objects")
+	cmd.Flags().BoolVar(&asCSV, "csv", false, "print each result as CSV, with a header")
+	cmd.MarkFlagsMutuallyExclusive("json", "csv")
+	return cmd
+}
+
+func readQuery(query string, stdin io.Reader) (string, error) {
+	if query == "-" {
+		text, err := io.ReadAll(stdin)
+		if err != nil {
+			return "", fmt.Errorf("read the query: %w", err)
+		}
+		query = string(text)
+	}
+	if strings.TrimSpace(query) == "" {
+		return "", host.Usage(errors.New("the query is empty"))
+	}
+	return query, nil
+}
+
+func (a *app) sql(ctx context.Context, query string, printRows func(*pgconn.ResultReader) error) error {
+	db, err := a.existingDB(ctx)
+	if err != nil {
+		return err
+	}
+	pooled, err := db.Acquire(ctx)
+	if err != nil {
+		return err
+	}
+	conn := pooled.Hijack().PgConn()
+	defer hangUp(conn)
+
+	results := conn.Exec(ctx, query)
+	for results.NextResult() {
+		result := results.ResultReader()
+		if len(result.FieldDescriptions()) > 0 {
+			if err := printRows(result); err != nil {
+				return serverError(err)
+			}
+		} else if tag, err := result.Close(); err == nil {
+			a.stderr.Sayf("%s", tag)
+		}
+	}
+	if err := results.Close(); err != nil {
+		return serverError(err)
+	}
+	if conn.TxStatus() != 'I' {
+		return errors.New("the query began a transaction and did not end it, so it was rolled back. Add a commit")
+	}
+	return nil
+}
+
+// hangUp closes a connection, and waits until a query that was interrupted has been cancelled on the server.
+func hangUp(conn *pgconn.PgConn) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	_ = conn.Close(ctx) // the outcome is known by now
+	select {
+	case <-conn.CleanupDone():
+	case <-ctx.Done():
+	}
+}
+
+// serverError keeps the server's detail and hint, which are often the next step.
+func serverError(err error) error {
+	refusal, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		return err
+	}
+	lines := slices.DeleteFunc([]string{refusal.Message, refusal.Detail, refusal.Hint}, func(line string) bool { return line == "" })
+	return errors.New(strings.Join(lines, "\n"))
+}

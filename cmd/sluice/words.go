@@ -1,0 +1,66 @@
+package main
+
+import (
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/sluice/sluice/internal/screen"
+	"github.com/sluice/sluice/internal/store"
+)
+
+// none fills a cell that has nothing to show.
+const none = "-"
+
+// count is "1 row" or "1,200 rows".
+func count[N int | int64](n N, noun string) string {
+	switch {
+	case n == 1:
+	case noun == "batch":
+		noun += "es"
+	default:
+		noun += "s"
+	}
+	return humanize.Comma(int64(n)) + " " + noun
+}
+
+// span rounds a duration to what is worth reading.
+func span(d time.Duration) string {
+	switch {
+	case d >= time.Minute:
+		return d.Round(time.Second).String()
+	case d >= time.Second:
+		return d.Round(100 * time.Millisecond).String()
+	}
+	return d.Round(time.Millisecond).String()
+}
+
+func took(run store.Report) string {
+	if run.ClosedAt.IsZero() {
+		return none
+	}
+	return span(max(run.ClosedAt.Sub(run.StartedAt.Time), 0))
+}
+
+// zoneOf is the zone of a task's pipeline.
+func zoneOf(task store.Task) *time.Location {
+	zone, err := time.LoadLocation(task.Timezone)
+	if err != nil {
+		return time.UTC // the pipeline's reader accepted it, so only a much older zone database lacks it
+	}
+	return zone
+}
+
+// clock spells a time in a form that --from, --to and --set read.
+func clock(at store.Time, zone *time.Location) string {
+	if at.IsZero() {
+		return none
+	}
+	return at.In(zone).Format(time.RFC3339)
+}
+
+var statusColumn = screen.Column{Name: "STATUS", Color: func(cell string) screen.Color {
+	return map[store.Status]screen.Color{
+		store.StatusSucceeded: screen.Green, store.StatusFailed: screen.Red, store.StatusHeld: screen.Yellow,
+	}[store.Status(cell)]
+}}
