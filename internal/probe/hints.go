@@ -16,6 +16,7 @@ var (
 	sizeParams   = strings.Fields("limit per_page _limit page_size pageSize size perPage maxResults max_results count take $top")
 	pageParams   = strings.Fields("page _page pageNo pageNum pageNumber page_no page_num page_number pageIndex current")
 	offsetParams = strings.Fields("offset _start skip start startAt $skip")
+	endParams    = strings.Fields("_end end")
 	cursorParams = strings.Fields("cursor after page_token start_cursor")
 
 	linkFields   = strings.Fields("next nextLink @odata.nextLink next_url next_page_url next_page_uri next_page nextRecordsUrl")

@@ -31,11 +31,13 @@ type Options struct {
 	Data string
 	// CA, Cert and Key are paths of PEM files, as for curl's --cacert, --cert and --key.
 	CA, Cert, Key string
+	// File is where the file will be saved. By default it is named after the host or the path.
+	File string
 }
 
 // Result is a pipeline file for an endpoint. No part of it holds a secret.
 type Result struct {
-	// Text is the file, and File a name for it.
+	// Text is the file, and File its name.
 	Text, File string
 	// Task names the file's one task, and its table.
 	Task string
@@ -62,14 +64,23 @@ type Guess struct {
 	Checked bool
 }
 
-// Probe requests an endpoint and works out how to read all of it. It repeats
+// Plan is a request that is ready to be probed.
+type Plan struct{ target *target }
+
+// New checks a request. It sends nothing.
+func New(options Options) (Plan, error) {
+	t, err := newTarget(options)
+	return Plan{t}, err
+}
+
+// File returns the name that the result will have.
+func (plan Plan) File() string { return plan.target.file }
+
+// Probe requests the endpoint and works out how to read all of it. It repeats
 // the request with other paging parameters, one at a time and at most
 // maxRequests times, so the request must be one that changes nothing.
-func Probe(ctx context.Context, options Options) (Result, error) {
-	t, err := newTarget(options)
-	if err != nil {
-		return Result{}, err
-	}
+func (plan Plan) Probe(ctx context.Context) (_ Result, err error) {
+	t := plan.target
 	p := &prober{target: t}
 	if p.client, err = api.New(t.pipeline(), api.Shared{Observe: p.count}); err != nil {
 		return Result{}, err

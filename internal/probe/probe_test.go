@@ -88,6 +88,11 @@ var styles = []struct {
 		return a.list((max(a.int("_page", 1), 1)-1)*size, size, plainRecord)
 	}, want: []string{"paging: {page: _page, size: {_limit: 100}, total: header.X-Total-Count}"}},
 
+	{name: "a range of places", path: "/posts?_start=20&_end=40", answer: func(a ask) string {
+		at := a.int("_start", 0)
+		return a.list(at, a.int("_end", at+a.int("_limit", a.total))-at, plainRecord)
+	}, want: []string{"paging: {offset: _start, size: {_limit: 100}}"}},
+
 	{name: "metadata.continue", path: "/api/v1/configmaps", answer: func(a ask) string {
 		at, size := a.int("continue", 0), a.int("limit", a.total)
 		return fmt.Sprintf(`{"kind":"List","metadata":{"resourceVersion":"7"%s},"items":%s}`,
@@ -154,9 +159,17 @@ func listOf(t *testing.T, total int, answer func(ask) string) string {
 	return server.URL
 }
 
+func probeOf(t *testing.T, options Options) (Result, error) {
+	plan, err := New(options)
+	if err != nil {
+		return Result{}, err
+	}
+	return plan.Probe(t.Context())
+}
+
 func mustProbe(t *testing.T, options Options) Result {
 	t.Helper()
-	result, err := Probe(t.Context(), options)
+	result, err := probeOf(t, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -332,7 +345,7 @@ func TestBadInput(t *testing.T) {
 		"must be an object":       {URL: answering("[1]")},
 		`says "bad key [secret]"`: {URL: answering(`{"code":401,"msg":"bad key CANARY-1","data":null}`) + "?key=CANARY-1"},
 	} {
-		if _, err := Probe(t.Context(), options); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "CANARY") {
+		if _, err := probeOf(t, options); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "CANARY") {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -31,6 +31,7 @@ type target struct {
 	api pipeline.API
 	// name is the task's, and source the pipeline's.
 	name, source string
+	file         string
 	// tlsFiles holds the absolute paths of tls.ca, tls.cert and tls.key.
 	tlsFiles []pipeline.Param
 }
@@ -45,6 +46,11 @@ func newTarget(o Options) (*target, error) {
 		Retry: pipeline.Retry{Attempts: 1}, Timeout: timeout,
 	}}
 	t.source = cmp.Or(sourceName(u.Hostname()), t.name)
+	t.file = cmp.Or(o.File, t.source+".yaml")
+	// A file's name says more than a path's last step does.
+	if stem := column.Name([]string{strings.TrimSuffix(filepath.Base(t.file), filepath.Ext(t.file))}); nameLike.MatchString(stem) {
+		t.source = stem
+	}
 	if u.User != nil {
 		password, _ := u.User.Password()
 		t.api.Auth = &pipeline.Auth{Basic: &pipeline.Basic{User: u.User.Username(), Password: pipeline.Secret(password)}}
@@ -124,7 +130,13 @@ func (t *target) setTLS(o Options) error {
 }
 
 // rewind moves a request that was copied from a later page to the first.
+// The end of a range of places goes, as no later page could pass it.
 func (t *target) rewind() {
+	if offset, _, _ := t.given(offsetParams); offset != "" {
+		if end, _, in := t.given(endParams); end != "" {
+			*t.params(in) = without(*t.params(in), end)
+		}
+	}
 	for _, params := range [][]pipeline.Param{t.api.Query, t.api.Body, t.api.Form} {
 		for i, param := range params {
 			switch n, ok := smallNumber(param.JSON); {

@@ -31,14 +31,14 @@ func write(t *target, l layout, way paging) Result {
 	f.key(l)
 	f.times(l, way.Kind != pipeline.PagingNone)
 	f.note("To mark the rows that the source no longer has:", "deletes: all")
-	name := t.source + ".yaml"
+	name := scalar(t.file)
 	head := []string{"# Try it: sluice preview " + name + " " + t.name, "# Run it: sluice run " + name}
 	for _, v := range f.variables {
 		head = append(head, fmt.Sprintf("# Export %s: %s.", v.Name, v.Holds))
 	}
 	text := strings.Join(slices.Concat(head, []string{""}, f.top, []string{"", "tasks:", "  " + scalar(t.name) + ":"}), "\n") +
 		"\n    " + strings.Join(f.task, "\n    ") + "\n"
-	return Result{Text: text, File: name, Task: t.name, Variables: f.variables, Guesses: f.guesses}
+	return Result{Text: text, File: t.file, Task: t.name, Variables: f.variables, Guesses: f.guesses}
 }
 
 // request writes the user's request, less the parameters that paging sets.
