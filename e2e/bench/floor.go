@@ -30,7 +30,7 @@ func newFloor(ctx context.Context, s *site, e edition) (*floor, error) {
 			return nil, fmt.Errorf("take the finished rows: %w", err)
 		}
 	}
-	_, err := s.conn.Exec(ctx, "create table floor (like orders including all); drop schema sluice cascade; drop table orders")
+	_, err := s.conn.Exec(ctx, "create table public.floor (like orders including all); drop schema sluice cascade; drop table orders")
 	return f, err
 }
 

@@ -75,16 +75,15 @@ func (s *site) drain(ctx context.Context, e edition, loaders int) (taken sample,
 	defer c.dismiss()
 	c.hire("normalizer")
 	run := c.hire("sluice", "run", pipelineFile, "--fetch-only", "--json")
-	var queued int64
-	c.await(ctx, streams, func(b queue.Backlog) bool { return b.KeptPages >= int64(len(e.pages)) && b.Pages == 0 })
-	c.await(ctx, streams, func(b queue.Backlog) bool { queued = b.Batches; return true })
+	queued := int64(len(e.pages))
+	c.await(ctx, streams, func(b queue.Backlog) bool { return b.Batches >= queued })
 	if _, err := s.admin.Exec(ctx, "checkpoint"); err != nil {
 		return taken, err
 	}
 	for range loaders {
 		c.hire("loader", "--db", proxy.URL)
 	}
-	c.await(ctx, streams, func(b queue.Backlog) bool { return b.Batches < queued })
+	c.await(ctx, streams, func(b queue.Backlog) bool { queued = max(queued, b.Batches); return b.Batches < queued })
 	began := time.Now()
 	if c.await(ctx, streams, func(b queue.Backlog) bool { return b.Batches == 0 }); c.err != nil {
 		return taken, c.err
