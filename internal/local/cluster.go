@@ -28,6 +28,7 @@ var settings = []string{
 	"random_page_cost=1.1",
 	"jit=off",
 	"timezone=UTC",
+	"search_path=public", // by default the user's name comes first, and that is the name of Sluice's own schema
 	"logging_collector=off",
 	"log_min_error_statement=fatal", // rejected records would fill the log
 }

@@ -59,6 +59,9 @@ func BadData(err error) bool {
 // Locked reports whether a statement gave up waiting for a lock.
 func Locked(err error) bool { return code(err) == "55P03" }
 
+// ReadOnly reports whether a statement tried to write where it may only read.
+func ReadOnly(err error) bool { return code(err) == "25006" }
+
 // Missing reports whether a statement named a schema, table or column that is not there.
 func Missing(err error) bool { return hasPrefix(code(err), "3F000", "42P01", "42703") }
 

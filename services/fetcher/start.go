@@ -235,5 +235,9 @@ func queryValues(ctx context.Context, tx pgx.Tx, schema, query string) ([]string
 		return nil, err
 	}
 	rows, _ := reading.Query(ctx, "select to_jsonb(v)::text from (\n"+strings.TrimRight(query, "; \t\r\n")+"\n) q (v) where v is not null group by v order by v")
-	return pgx.CollectRows(rows, pgx.RowTo[string])
+	values, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if store.ReadOnly(err) { // here it is no sign of a failover
+		return nil, errors.New(store.Explain(err))
+	}
+	return values, err
 }
