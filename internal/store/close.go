@@ -96,10 +96,11 @@ type Verdict struct {
 // Close ends a locked, open run: it totals the counts, moves the cursor and answers the request.
 func Close(ctx context.Context, tx pgx.Tx, run *Run, v Verdict) error {
 	batch := &pgx.Batch{}
-	batch.Queue(closeRun, run.ID, string(v.Status), Text(v.Reason), v.Resumable && !run.Options.Replay, v.Deleted, v.HeldRows, texts(v.Warnings))
+	batch.Queue(closeRun, run.ID, string(v.Status), Text(v.Reason), v.Resumable && !run.Options.Replay, v.Deleted, v.HeldRows, texts(v.Warnings),
+		run.Settings.GetTarget().GetTracked())
 	batch.Queue(`update sluice.tasks t set witness = coalesce(nullif($2::jsonb, 'null'), witness),
 			cursor = case when r.cursor_rule = '' then cursor else greatest(cursor, $3) end,
-			succeeded_at = case when r.status = 'succeeded' and not r.options ? 'replay' then r.closed_at else succeeded_at end
+			succeeded_at = case when r.status = 'succeeded' and r.step = '' and not r.options ? 'replay' then r.closed_at else succeeded_at end
 		from sluice.runs r where r.id = $1 and t.id = r.task_id`, run.ID, JSON(v.Witness), Time{v.Cursor})
 	if v.Complete {
 		batch.Queue(`update sluice.parents set digest = planned_digest, fetched_at = clock_timestamp(), planned_for = null
@@ -121,6 +122,7 @@ func Close(ctx context.Context, tx pgx.Tx, run *Run, v Verdict) error {
 // failed too, so that one bad segment does not keep the others stale for ever.
 const closeRun = `
 	update sluice.runs r set status = $2, closed_at = clock_timestamp(), deleted = $5, held_rows = $6,
+		tracked = $8, checked = false, step = case when $8 and $2 <> 'failed' then 'checks' else '' end,
 		error = case $2 when 'failed' then $3 else '' end,
 		hold = case $2 when 'held' then $3 else '' end,
 		resumable = $4 and not (resumed and range_from is null and exists (select from sluice.segments where run_id = $1 and error <> '')),
@@ -209,7 +211,8 @@ func (db *DB) Cancel(ctx context.Context, id int64) (was Status, err error) {
 // Release turns a locked, held run whose sweep has now been applied into one that succeeded.
 func Release(ctx context.Context, tx pgx.Tx, run, deleted int64) error {
 	_, err := tx.Exec(ctx, `with run as (
-			update sluice.runs set status = 'succeeded', deleted = $2, hold = '', held_rows = 0 where id = $1 returning task_id, closed_at)
-		update sluice.tasks t set succeeded_at = greatest(succeeded_at, closed_at) from run where t.id = run.task_id`, run, deleted)
+			update sluice.runs set status = 'succeeded', deleted = $2, hold = '', held_rows = 0,
+				step = case when tracked then 'checks' else '' end where id = $1 returning task_id, closed_at, tracked)
+		update sluice.tasks t set succeeded_at = greatest(succeeded_at, closed_at) from run where t.id = run.task_id and not tracked`, run, deleted)
 	return err
 }

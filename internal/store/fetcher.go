@@ -70,7 +70,7 @@ func (db *DB) Retire(ctx context.Context, fetcher string) error {
 	return db.SendBatch(ctx, batch).Close()
 }
 
-// Duty is a task of a fetcher that has an open run, or a request to serve.
+// Duty is a task of a fetcher that has an open run, a run to follow up, or a request to serve.
 type Duty struct {
 	Task int32
 	// Run is 0 when none is open. The rest describes it.
@@ -80,6 +80,8 @@ type Duty struct {
 	Tended bool
 	// Unread reports that segments are left, and Claimable that one of them has no lease.
 	Unread, Claimable bool
+	// Unfollowed reports that a closed run has a Step left.
+	Unfollowed bool
 }
 
 // Duties lists what there is to do for a fetcher's tasks, oldest first.
@@ -89,14 +91,14 @@ func (db *DB) Duties(ctx context.Context, f Fetcher) ([]Duty, error) {
 			exists (select from sluice.fetchers f where f.id <> $2 and f.alive_until > now() and (f.id = r.owner
 				or r.owner is null and f.service and t.id = any (f.tasks)
 					and ($1 <> '' or f.queue = r.queue and r.fingerprint = any (f.fingerprints)))),
-			s.waiting or s.lease is not null, s.waiting or coalesce(s.lease < now(), false)
+			s.waiting or s.lease is not null, s.waiting or coalesce(s.lease < now(), false), `+unfollowed+`
 		from unnest($3::int[]) t (id)
 		left join sluice.runs r on r.task_id = t.id and r.status = 'open'
 		cross join lateral (select
 			exists (select from sluice.segments where run_id = r.id and state = 'waiting') waiting,
 			(select min(lease_until) from sluice.segments where run_id = r.id and state = 'reading') lease,
 			(select min(q.id) from sluice.requests q where r.id is null and q.task_id = t.id and `+ready+`) request) s
-		where r.id is not null or s.request is not null
+		where r.id is not null or s.request is not null or `+unfollowed+`
 		order by coalesce(r.request_id, s.request)`, f.Owner(), f.ID, list(f.Tasks))
 }
 

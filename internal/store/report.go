@@ -58,7 +58,8 @@ func (db *DB) RecentRuns(ctx context.Context, tasks []int32, each int) ([]Report
 // reports takes a query for the ids of runs and their order.
 func (db *DB) reports(ctx context.Context, chosen string, args ...any) ([]Report, error) {
 	rows, _ := db.Query(ctx, `
-		select r.id, t.pipeline, t.name, r.options ? 'replay', r.status, r.range_from, r.range_to, r.started_at, r.closed_at, r.segments,
+		select r.id, t.pipeline, t.name, r.options ? 'replay', case r.step when '' then r.status else 'open' end,
+			r.range_from, r.range_to, r.started_at, r.closed_at, r.segments,
 			case when r.status in ('open', 'failed') then (select count(*) from sluice.segments where run_id = r.id and state = 'read') else r.segments end,
 			r.resumed, coalesce(c.inserted, r.inserted), coalesce(c.updated, r.updated), coalesce(c.unchanged, r.unchanged),
 			coalesce(c.skipped, r.skipped), coalesce(c.rejected, r.rejected), r.deleted,
@@ -106,7 +107,7 @@ type Health struct {
 func (db *DB) Health(ctx context.Context, tasks []int32) ([]Health, error) {
 	return all[Health](ctx, db, `
 		select pipeline, name, succeeded_at,
-			coalesce((select status from sluice.runs where task_id = t.id and status <> 'open' and not options ? 'replay' order by id desc limit 1), ''),
+			coalesce((select status from sluice.runs where task_id = t.id and status <> 'open' and step = '' and not options ? 'replay' order by id desc limit 1), ''),
 			(select started_at from sluice.runs where task_id = t.id and status = 'open')
 		from sluice.tasks t where id = any ($1::int[])`, list(tasks))
 }

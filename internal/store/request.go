@@ -136,6 +136,7 @@ func NextRequest(ctx context.Context, tx Querier, task int32, owner string) (req
 	}
 	err = tx.QueryRow(ctx, `select q.id, q.options from sluice.requests q where q.task_id = $2 and `+ready+`
 		and not exists (select from sluice.runs where task_id = $2 and status = 'open')
+		and not exists (select from sluice.runs where task_id = $2 and step <> '')
 		order by q.id limit 1`, owner, task).Scan(&request.ID, &request.Options)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return request, false, nil

@@ -60,6 +60,9 @@ func bind(ctx context.Context, tx pgx.Tx, task *sluicev1.Task) (*Table, error) {
 			_, err = t.readRegistration(ctx, tx)
 		}
 	}
+	if err == nil && t.Tracked() {
+		err = t.openChangeLog(ctx, tx)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", t, err)
 	}
@@ -90,7 +93,7 @@ func (t *Table) reconcile(ctx context.Context, tx pgx.Tx, was registration) (*pg
 	changes := &pgx.Batch{}
 	names, types := t.keyDefinition()
 	if was.oid != t.oid || !slices.Equal(was.keyColumns, names) || !slices.Equal(was.keyTypes, types) {
-		changes.Queue(`drop table if exists ` + t.Ledger())
+		changes.Queue(`drop table if exists ` + t.Ledger() + `, ` + t.ChangeLog())
 		if t.Exists {
 			changes.Queue(t.createLedger(types))
 		}

@@ -107,6 +107,9 @@ func (s *Sweep) Mark(ctx context.Context, tx pgx.Tx) (marked int64, err error) {
 			insert into %[6]s (%[1]s, swept) select distinct *, %[7]s from gone
 			on conflict (%[1]s) do update set swept = excluded.swept)`,
 		t.LedgerKeyOf(""), t.Ident(), t.Mark("true"), s.missing(), t.KeyOf("t"), t.Ledger(), TimeLiteral(s.run.StartedAt))
+	if t.Tracked() {
+		sql += ", tracked as (" + t.NoteChanges(s.run.ID, "select * from gone") + ")"
+	}
 	for i, child := range t.Children {
 		if child.Column(IsDelete) != nil {
 			sql += fmt.Sprintf(", lines_%d as (update %s t set %s from gone where (%s) = (%s) and not %s)",

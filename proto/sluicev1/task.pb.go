@@ -231,9 +231,10 @@ type Task struct {
 	Pipeline string                 `protobuf:"bytes,1,opt,name=pipeline,proto3" json:"pipeline,omitempty"`
 	Name     string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// An IANA zone, for times that name none.
-	Timezone      string  `protobuf:"bytes,3,opt,name=timezone,proto3" json:"timezone,omitempty"`
-	Shape         *Shape  `protobuf:"bytes,4,opt,name=shape,proto3" json:"shape,omitempty"`
-	Target        *Target `protobuf:"bytes,5,opt,name=target,proto3" json:"target,omitempty"`
+	Timezone      string   `protobuf:"bytes,3,opt,name=timezone,proto3" json:"timezone,omitempty"`
+	Shape         *Shape   `protobuf:"bytes,4,opt,name=shape,proto3" json:"shape,omitempty"`
+	Target        *Target  `protobuf:"bytes,5,opt,name=target,proto3" json:"target,omitempty"`
+	Checks        []*Check `protobuf:"bytes,10,rep,name=checks,proto3" json:"checks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -299,6 +300,13 @@ func (x *Task) GetShape() *Shape {
 func (x *Task) GetTarget() *Target {
 	if x != nil {
 		return x.Target
+	}
+	return nil
+}
+
+func (x *Task) GetChecks() []*Check {
+	if x != nil {
+		return x.Checks
 	}
 	return nil
 }
@@ -633,8 +641,12 @@ type Target struct {
 	Deletes    *Deletes          `protobuf:"bytes,8,opt,name=deletes,proto3" json:"deletes,omitempty"`
 	NewColumns Target_NewColumns `protobuf:"varint,9,opt,name=new_columns,json=newColumns,proto3,enum=sluice.v1.Target_NewColumns" json:"new_columns,omitempty"`
 	// The metadata columns that a new table gets.
-	Metadata      []string        `protobuf:"bytes,10,rep,name=metadata,proto3" json:"metadata,omitempty"`
-	Indexes       []*Target_Index `protobuf:"bytes,11,rep,name=indexes,proto3" json:"indexes,omitempty"`
+	Metadata []string        `protobuf:"bytes,10,rep,name=metadata,proto3" json:"metadata,omitempty"`
+	Indexes  []*Target_Index `protobuf:"bytes,11,rep,name=indexes,proto3" json:"indexes,omitempty"`
+	// Checks, history or models follow a run, so it notes the keys that it changes.
+	Tracked bool `protobuf:"varint,20,opt,name=tracked,proto3" json:"tracked,omitempty"`
+	// The time columns by whose days models are rebuilt.
+	DayColumns    []string `protobuf:"bytes,21,rep,name=day_columns,json=dayColumns,proto3" json:"day_columns,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -742,6 +754,20 @@ func (x *Target) GetMetadata() []string {
 func (x *Target) GetIndexes() []*Target_Index {
 	if x != nil {
 		return x.Indexes
+	}
+	return nil
+}
+
+func (x *Target) GetTracked() bool {
+	if x != nil {
+		return x.Tracked
+	}
+	return false
+}
+
+func (x *Target) GetDayColumns() []string {
+	if x != nil {
+		return x.DayColumns
 	}
 	return nil
 }
@@ -954,13 +980,15 @@ var File_sluicev1_task_proto protoreflect.FileDescriptor
 
 const file_sluicev1_task_proto_rawDesc = "" +
 	"\n" +
-	"\x13sluicev1/task.proto\x12\tsluice.v1\"\xa5\x01\n" +
+	"\x13sluicev1/task.proto\x12\tsluice.v1\x1a\x14sluicev1/check.proto\"\xcf\x01\n" +
 	"\x04Task\x12\x1a\n" +
 	"\bpipeline\x18\x01 \x01(\tR\bpipeline\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
 	"\btimezone\x18\x03 \x01(\tR\btimezone\x12&\n" +
 	"\x05shape\x18\x04 \x01(\v2\x10.sluice.v1.ShapeR\x05shape\x12)\n" +
-	"\x06target\x18\x05 \x01(\v2\x11.sluice.v1.TargetR\x06target\"\xcd\x01\n" +
+	"\x06target\x18\x05 \x01(\v2\x11.sluice.v1.TargetR\x06target\x12(\n" +
+	"\x06checks\x18\n" +
+	" \x03(\v2\x10.sluice.v1.CheckR\x06checks\"\xcd\x01\n" +
 	"\x05Shape\x12\x18\n" +
 	"\arecords\x18\x01 \x01(\tR\arecords\x12\x16\n" +
 	"\x06unwrap\x18\x02 \x03(\tR\x06unwrap\x12+\n" +
@@ -1001,7 +1029,7 @@ const file_sluicev1_task_proto_rawDesc = "" +
 	"\aExplode\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x14\n" +
 	"\x05table\x18\x02 \x01(\tR\x05table\x12+\n" +
-	"\acolumns\x18\x03 \x03(\v2\x11.sluice.v1.ColumnR\acolumns\"\x85\x06\n" +
+	"\acolumns\x18\x03 \x03(\v2\x11.sluice.v1.ColumnR\acolumns\"\xc0\x06\n" +
 	"\x06Target\x12\x16\n" +
 	"\x06schema\x18\x01 \x01(\tR\x06schema\x12\x14\n" +
 	"\x05table\x18\x02 \x01(\tR\x05table\x12 \n" +
@@ -1015,7 +1043,10 @@ const file_sluicev1_task_proto_rawDesc = "" +
 	"newColumns\x12\x1a\n" +
 	"\bmetadata\x18\n" +
 	" \x03(\tR\bmetadata\x121\n" +
-	"\aindexes\x18\v \x03(\v2\x17.sluice.v1.Target.IndexR\aindexes\x1a3\n" +
+	"\aindexes\x18\v \x03(\v2\x17.sluice.v1.Target.IndexR\aindexes\x12\x18\n" +
+	"\atracked\x18\x14 \x01(\bR\atracked\x12\x1f\n" +
+	"\vday_columns\x18\x15 \x03(\tR\n" +
+	"dayColumns\x1a3\n" +
 	"\x05Scope\x12\x16\n" +
 	"\x06column\x18\x01 \x01(\tR\x06column\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x1a!\n" +
@@ -1067,27 +1098,29 @@ var file_sluicev1_task_proto_goTypes = []any{
 	nil,                    // 11: sluice.v1.Column.MapEntry
 	(*Target_Scope)(nil),   // 12: sluice.v1.Target.Scope
 	(*Target_Index)(nil),   // 13: sluice.v1.Target.Index
+	(*Check)(nil),          // 14: sluice.v1.Check
 }
 var file_sluicev1_task_proto_depIdxs = []int32{
 	5,  // 0: sluice.v1.Task.shape:type_name -> sluice.v1.Shape
 	8,  // 1: sluice.v1.Task.target:type_name -> sluice.v1.Target
-	6,  // 2: sluice.v1.Shape.columns:type_name -> sluice.v1.Column
-	7,  // 3: sluice.v1.Shape.explodes:type_name -> sluice.v1.Explode
-	0,  // 4: sluice.v1.Column.clean:type_name -> sluice.v1.Column.Clean
-	10, // 5: sluice.v1.Column.replace:type_name -> sluice.v1.Column.Replace
-	11, // 6: sluice.v1.Column.map:type_name -> sluice.v1.Column.MapEntry
-	6,  // 7: sluice.v1.Explode.columns:type_name -> sluice.v1.Column
-	1,  // 8: sluice.v1.Target.keying:type_name -> sluice.v1.Target.Keying
-	12, // 9: sluice.v1.Target.scope:type_name -> sluice.v1.Target.Scope
-	2,  // 10: sluice.v1.Target.conflict:type_name -> sluice.v1.Target.Conflict
-	9,  // 11: sluice.v1.Target.deletes:type_name -> sluice.v1.Deletes
-	3,  // 12: sluice.v1.Target.new_columns:type_name -> sluice.v1.Target.NewColumns
-	13, // 13: sluice.v1.Target.indexes:type_name -> sluice.v1.Target.Index
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	14, // 2: sluice.v1.Task.checks:type_name -> sluice.v1.Check
+	6,  // 3: sluice.v1.Shape.columns:type_name -> sluice.v1.Column
+	7,  // 4: sluice.v1.Shape.explodes:type_name -> sluice.v1.Explode
+	0,  // 5: sluice.v1.Column.clean:type_name -> sluice.v1.Column.Clean
+	10, // 6: sluice.v1.Column.replace:type_name -> sluice.v1.Column.Replace
+	11, // 7: sluice.v1.Column.map:type_name -> sluice.v1.Column.MapEntry
+	6,  // 8: sluice.v1.Explode.columns:type_name -> sluice.v1.Column
+	1,  // 9: sluice.v1.Target.keying:type_name -> sluice.v1.Target.Keying
+	12, // 10: sluice.v1.Target.scope:type_name -> sluice.v1.Target.Scope
+	2,  // 11: sluice.v1.Target.conflict:type_name -> sluice.v1.Target.Conflict
+	9,  // 12: sluice.v1.Target.deletes:type_name -> sluice.v1.Deletes
+	3,  // 13: sluice.v1.Target.new_columns:type_name -> sluice.v1.Target.NewColumns
+	13, // 14: sluice.v1.Target.indexes:type_name -> sluice.v1.Target.Index
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_sluicev1_task_proto_init() }
@@ -1095,6 +1128,7 @@ func file_sluicev1_task_proto_init() {
 	if File_sluicev1_task_proto != nil {
 		return
 	}
+	file_sluicev1_check_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

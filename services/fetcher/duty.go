@@ -52,6 +52,10 @@ func (f *fetcher) doDuties(ctx context.Context) error {
 		if t == nil {
 			continue
 		}
+		if d.Unfollowed {
+			f.followSoon(ctx, t)
+			continue
+		}
 		if d.Run == 0 {
 			f.startSoon(ctx, t)
 			continue

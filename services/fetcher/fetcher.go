@@ -47,6 +47,7 @@ type fetcher struct {
 
 	mu         sync.Mutex
 	starting   map[int32]bool
+	following  map[int32]bool
 	resting    map[int32]time.Time
 	attempts   map[store.Attempt]context.CancelFunc
 	allowances map[int32]*allowance
@@ -109,7 +110,7 @@ func join(ctx context.Context, config Config, service bool) (*fetcher, error) {
 	}
 	f := &fetcher{
 		Config: config, id: rand.Text(), host: host, service: service, wake: make(chan struct{}, 1),
-		starting: map[int32]bool{}, resting: map[int32]time.Time{},
+		starting: map[int32]bool{}, following: map[int32]bool{}, resting: map[int32]time.Time{},
 		attempts: map[store.Attempt]context.CancelFunc{}, allowances: map[int32]*allowance{},
 	}
 	f.metrics = newMetrics(f)

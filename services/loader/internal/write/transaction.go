@@ -63,6 +63,9 @@ func (tx *transaction) run(ctx context.Context, db *store.DB) (receipt store.Rec
 	} else {
 		err = tx.apply(ctx, tx.sheet, sightings)
 	}
+	if err == nil {
+		err = tx.noteChanges(ctx, sightings)
+	}
 	if err != nil {
 		return receipt, err
 	}

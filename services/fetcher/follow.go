@@ -1,0 +1,34 @@
+package fetcher
+
+import (
+	"context"
+	"time"
+
+	"github.com/sluice/sluice/internal/follow"
+	"github.com/sluice/sluice/internal/queue"
+)
+
+// followers is how many tasks are followed up at once. Each keeps a connection for as long as its SQL takes.
+const followers = 2
+
+// followSoon takes the steps that follow a task's closed run in the background, if there is room.
+func (f *fetcher) followSoon(ctx context.Context, t *task) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.following[t.id] || len(f.following) >= followers || time.Now().Before(f.resting[t.id]) {
+		return
+	}
+	f.following[t.id] = true
+	f.running.Go(func() {
+		done, err := follow.Up(ctx, f.DB, f.Log, t.id)
+		f.warn(ctx, "could not follow up a run", err)
+		f.mu.Lock()
+		if delete(f.following, t.id); !done {
+			f.resting[t.id] = time.Now().Add(time.Second / 4)
+		}
+		f.mu.Unlock()
+		if f.prompt(); done {
+			f.Queue.Nudge(queue.Fetchers)
+		}
+	})
+}
