@@ -85,6 +85,9 @@ func (r *resolver) login(n *node) *Login {
 }
 
 func (r *resolver) tls(n *node) *TLS {
+	if r.offline {
+		return nil
+	}
 	t := &TLS{CA: r.pem(n.get("ca")), Cert: r.pem(n.get("cert")), Key: Secret(r.pem(n.get("key")))}
 	r.addSecret(string(t.Key))
 	r.onlyWith(n, "cert", "key")

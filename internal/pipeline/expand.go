@@ -33,6 +33,7 @@ func (l *loader) expand(n *node) {
 		if ref := written[span[0]:span[1]]; ref != "$${" {
 			var err error
 			if v, err = l.lookUp(n, ref); err != nil {
+				n.broken = l.dispensable(n) && variableForm.MatchString(ref) // which keeps it from being reported
 				l.reject(n, "%v", err)
 				return
 			}

@@ -33,8 +33,8 @@ func integer(least, most int) *form {
 
 // unsupportedKeys are reserved. They get a plain refusal rather than the nearest name.
 var unsupportedKeys = []string{
-	"alerts", "checks", "chunk", "database", "datasets", "files", "history", "models", "naming",
-	"partition", "source_table", "tests",
+	"checks", "chunk", "database", "datasets", "files", "history", "models", "naming",
+	"partition", "source_table",
 }
 
 var fileForm = object(slices.Concat([]key{
@@ -44,6 +44,7 @@ var fileForm = object(slices.Concat([]key{
 	optional("timezone", parsedBy(parseZone), "The IANA zone of schedules, day boundaries and times that name none. Default: UTC."),
 	optional("defaults", taskForm, "Task keys that apply to every task."),
 	optional("tasks", mappingOf(validName, taskForm), "The tasks by name. Each copies one endpoint into one table."),
+	alertsKey,
 }, sharedKeys)...)
 
 // sharedKeys may stand at the top of the file as well as in a task.
@@ -60,6 +61,7 @@ var sharedKeys = []key{
 		optional("group", text, "A name under which tasks and pipelines share the limit."),
 	)).defined("rate"), "The most requests in a period, such as 10/s, evenly spaced across all fetchers."),
 	optional("schedule", cronLine, "When to run, as a cron expression in the pipeline's zone."),
+	quietKey,
 }
 
 var authForm = object(
@@ -185,6 +187,7 @@ var tableKeys = []key{
 	optional("new_columns", choice("add", "ignore", "fail"), "What a field with no column does. Default: add in tables that Sluice made, else ignore."),
 	optional("metadata", oneOrMore(choice(metadataColumns...)), "The metadata columns of a new table. Default: payload, content_hash, fetched_at, is_delete."),
 	optional("indexes", listOf(oneOrMore(identifier)), "Indexes, each a column or a list of columns."),
+	testsKey,
 }
 
 var columnsForm = mappingOf(validColumn, object(

@@ -34,12 +34,16 @@ type loader struct {
 	leaves  []leaf
 	secrets []Secret
 	growth  int
+	// offline lets values that shape no row be missing.
+	offline bool
 }
 
 // Load reads a pipeline file, in YAML or JSON. Its error lists every problem
 // that it found, one to a line, as "file:line: key: message". None shows a secret.
-func Load(path string) (*Pipeline, error) {
-	l := &loader{report: report{heirs: map[problem][]string{}}}
+func Load(path string) (*Pipeline, error) { return new(loader).load(path) }
+
+func (l *loader) load(path string) (*Pipeline, error) {
+	l.heirs = map[problem][]string{}
 	content, err := l.read(path, maxFileSize)
 	if err != nil {
 		return nil, fmt.Errorf("read pipeline file %s: %w", path, err)

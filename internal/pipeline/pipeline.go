@@ -20,6 +20,8 @@ type Pipeline struct {
 	Tasks []*Task
 	// Secrets are the values that must not leave the fetcher.
 	Secrets []Secret
+	// Receivers are the entries of alerts.
+	Receivers []*Receiver
 }
 
 // Task is one source endpoint and its target table.
@@ -33,6 +35,8 @@ type Task struct {
 	Zone        *time.Location
 	// Schedule is nil for a task that runs only when asked.
 	Schedule Schedule
+	Quiet    Quiet
+	Tests    []Test
 
 	API     API
 	Sync    Sync

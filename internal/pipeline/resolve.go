@@ -39,7 +39,8 @@ func (l *loader) resolve(root *node, path string) *Pipeline {
 	tasks := r.tasks(root.get("tasks"), r.defaults())
 	r.linkParents(tasks)
 	r.checkTables(tasks)
-	return &Pipeline{Name: r.name, File: path, Tasks: r.parentsFirst(tasks)}
+	receivers := r.receivers(root.get("alerts"), append(taskNames(tasks), root.get("models").names()...))
+	return &Pipeline{Name: r.name, File: path, Receivers: receivers, Tasks: r.parentsFirst(tasks)}
 }
 
 func nameOfFile(path string) string {
@@ -90,6 +91,8 @@ func (r *resolver) resolveTask(n *node) *Task {
 		Fingerprint: fingerprint(r.root, n),
 		Zone:        r.zone,
 		Schedule:    scheduleIn(r.zone, n.get("schedule")),
+		Quiet:       quiet(n.get("quiet_after")),
+		Tests:       tests(n.get("tests")),
 		API:         r.api(n),
 		Sync:        Sync(n.get("sync").textOr(string(SyncFull))),
 		ForEach:     r.forEach(n.get("for_each")),

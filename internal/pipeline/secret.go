@@ -23,6 +23,8 @@ const (
 	byName
 	// address values are private, and their password and credential parameters are secret.
 	address
+	// hook values are addresses that are secret as a whole, though their host is not.
+	hook
 	// credential values are secret.
 	credential
 )
@@ -74,6 +76,9 @@ func (l *loader) hideIn(n *node, place secrecy) {
 	switch {
 	case place == address:
 		l.hideAddress(n)
+	case place == hook:
+		l.hideAddress(n)
+		l.addSecret(n.text)
 	case place == credential, place == byName && namedSecret(n), place == private && keyAsUser(n):
 		l.hide(n)
 	}
