@@ -35,12 +35,7 @@ as when taking over a table that another tool filled.`,
   sluice cursor shop.yaml orders --from-table`,
 		Args:              cobra.ExactArgs(2),
 		ValidArgsFunction: completeFileAndTasks,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if cmd.Flags().Changed("set") && f.set == "" {
-				return host.Usage(errors.New("--set needs a time. To start from the beginning, give --clear"))
-			}
-			return a.cursor(cmd.Context(), args, f)
-		},
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.cursor(cmd.Context(), args, f) },
 	}
 	cmd.Flags().StringVar(&f.set, "set", "", "move it to this `time`; a date is midnight in the pipeline's zone")
 	cmd.Flags().BoolVar(&f.fromTable, "from-table", false, "move it to the table's MAX(fetched_at)")
@@ -58,7 +53,7 @@ func (a *app) cursor(ctx context.Context, args []string, f cursorFlags) error {
 	var to time.Time
 	switch {
 	case f.set != "":
-		to, err = pastTime(ctx, db, f.set, zone)
+		to, err = readTime("--set", f.set, zone)
 	case f.fromTable:
 		to, err = newestFetch(ctx, db, task, settings)
 	case f.clear:
@@ -70,7 +65,7 @@ func (a *app) cursor(ctx context.Context, args []string, f cursorFlags) error {
 		return nil
 	}
 	if err == nil {
-		err = db.SetCursor(ctx, task.ID, to)
+		err = moveCursor(ctx, db, task, store.Time{Time: to})
 	}
 	if err != nil {
 		return err
@@ -124,27 +119,20 @@ func (a *app) declare(ctx context.Context, p *pipeline.Pipeline, mayCreate bool)
 	if err != nil {
 		return err
 	}
-	_, err = db.Declare(ctx, each(p.Tasks, func(t *pipeline.Task) store.Declaration {
-		d := store.Declaration{Pipeline: p.Name, Name: t.Name, Timezone: t.Zone.String()}
-		if t.ForEach != nil && t.ForEach.Task != nil {
-			d.Parent = t.ForEach.Task.Name
-		}
-		return d
-	}))
+	_, err = db.Declare(ctx, store.Declarations(p))
 	return err
 }
 
-// pastTime reads --set. A cursor in the future would skip all that happens until then.
-func pastTime(ctx context.Context, db *store.DB, text string, zone *time.Location) (time.Time, error) {
-	at, err := readTime("--set", text, zone)
-	if err != nil {
-		return at, err
-	}
+// moveCursor refuses a time in the future, which would skip all that happens until then.
+func moveCursor(ctx context.Context, db *store.DB, task store.Task, to store.Time) error {
 	now, err := db.Now(ctx)
-	if err == nil && at.After(now) {
-		err = host.Usage(fmt.Errorf("--set %s is in the future, so records until then would be skipped. Give an earlier time", text))
+	if err != nil {
+		return err
 	}
-	return at, err
+	if to.After(now) {
+		return host.Usage(fmt.Errorf("%s: %s is in the future, so records until then would be skipped. Give --set an earlier time", task.Name, clock(to, zoneOf(task))))
+	}
+	return db.SetCursor(ctx, task.ID, to.Time)
 }
 
 // newestFetch reads a task's table. Without settings it uses those of the task's last run.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"strings"
 	_ "time/tzdata" // the image has no zone files
@@ -39,7 +38,7 @@ Exit status: 0 succeeded, 1 failed, 2 bad usage or file, 3 a run is held.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	group(root, "Start", newValidate(a))
+	group(root, "Start", newDemo(a), newInit(a), newValidate(a), newPreview(a), newSchema(a))
 	group(root, "Sync", newRun(a), newReplay(a), newServe(a), newTrigger(a))
 	group(root, "Look", newStatus(a), newRejects(a), newSQL(a))
 	group(root, "Steer", newApprove(a), newCancel(a), newCursor(a))
@@ -75,11 +74,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 			return err
 		}
 		understood = true
-		level := slog.LevelWarn
-		if cmd.Name() == "serve" {
-			level = slog.LevelInfo
-		}
-		return a.host.Configure(cmd.Flags(), a.stderr, level)
+		return a.configure(cmd)
 	}
 
 	cmd, err := root.ExecuteContextC(ctx)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +19,8 @@ const (
 	// mostLive is how many open runs a terminal shows at once.
 	mostLive = 8
 )
+
+const waitingToStart = "waiting to start; a task has one run at a time, and another may be open"
 
 // progress shows how runs are getting on: redrawn in place on a terminal, and as plain lines elsewhere.
 type progress struct {
@@ -84,6 +87,9 @@ func frame(runs []store.Report, tasks int, elapsed time.Duration) (lines []scree
 	if open > mostLive {
 		lines = append(lines, screen.Line{Text: fmt.Sprintf("  and %d more", open-mostLive), Color: screen.Dim})
 	}
+	if open == 0 && elapsed > plainEvery/2 && len(last) < tasks {
+		lines = append(lines, screen.Line{Text: "  " + waitingToStart, Color: screen.Dim})
+	}
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	total := fmt.Sprintf("%c %d of %s done, %s, %s", spinner[int(elapsed/frameTime)%len(spinner)],
 		len(last)-open, count(tasks, "task"), count(fetched, "record"), span(elapsed.Truncate(time.Second)))
@@ -91,13 +97,13 @@ func frame(runs []store.Report, tasks int, elapsed time.Duration) (lines []scree
 }
 
 func bar(run store.Report) string {
-	const cells = 16
+	const cells = 10
 	full := min(cells*run.SegmentsRead/max(run.Segments, 1), cells)
 	return strings.Repeat("█", full) + strings.Repeat("░", cells-full)
 }
 
 func soFar(run store.Report) string {
-	return fmt.Sprintf("%d/%s, %s", run.SegmentsRead, count(run.Segments, "segment"), count(run.Counts.Fetched, "record"))
+	return fmt.Sprintf("%s, %d/%s", count(run.Counts.Fetched, "record"), run.SegmentsRead, count(run.Segments, "segment"))
 }
 
 func (p *progress) narrate() {
@@ -112,6 +118,9 @@ func (p *progress) narrate() {
 		case runs, open = <-p.updates:
 		case <-ticks.C:
 			due = true
+			if !slices.ContainsFunc(runs, func(run store.Report) bool { return run.Status == store.StatusOpen }) {
+				p.screen.Sayf(waitingToStart)
+			}
 		}
 		for _, run := range runs {
 			switch {

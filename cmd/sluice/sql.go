@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -57,8 +58,14 @@ func readQuery(query string, stdin io.Reader) (string, error) {
 	if strings.TrimSpace(query) == "" {
 		return "", host.Usage(errors.New("the query is empty"))
 	}
+	if clientCopy.MatchString(query) {
+		return "", host.Usage(errors.New("COPY to or from the client is not supported. Export with --csv, and import with psql"))
+	}
 	return query, nil
 }
+
+// clientCopy matches the statements whose data would be dropped, or awaited for ever.
+var clientCopy = regexp.MustCompile(`(?im)(^|;)\s*copy\b[^;]*\b(from|to)\s+std(in|out)\b`)
 
 func (a *app) sql(ctx context.Context, query string, printRows func(*pgconn.ResultReader) error) error {
 	db, err := a.existingDB(ctx)
@@ -72,19 +79,21 @@ func (a *app) sql(ctx context.Context, query string, printRows func(*pgconn.Resu
 	conn := pooled.Hijack().PgConn()
 	defer hangUp(conn)
 
-	results := conn.Exec(ctx, query)
-	for results.NextResult() {
+	results, changed := conn.Exec(ctx, query), false
+	for err == nil && results.NextResult() {
 		result := results.ResultReader()
 		if len(result.FieldDescriptions()) > 0 {
-			if err := printRows(result); err != nil {
-				return serverError(err)
-			}
-		} else if tag, err := result.Close(); err == nil {
+			err = printRows(result)
+		} else if tag, failure := result.Close(); failure == nil {
 			a.stderr.Sayf("%s", tag)
+			changed = true
 		}
 	}
-	if err := results.Close(); err != nil {
-		return serverError(err)
+	if err == nil {
+		err = results.Close()
+	}
+	if err != nil {
+		return serverError(err, changed)
 	}
 	if conn.TxStatus() != 'I' {
 		return errors.New("the query began a transaction and did not end it, so it was rolled back. Add a commit")
@@ -104,11 +113,14 @@ func hangUp(conn *pgconn.PgConn) {
 }
 
 // serverError keeps the server's detail and hint, which are often the next step.
-func serverError(err error) error {
+func serverError(err error, changed bool) error {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {
 		return err
 	}
 	lines := slices.DeleteFunc([]string{refusal.Message, refusal.Detail, refusal.Hint}, func(line string) bool { return line == "" })
+	if changed {
+		lines = append(lines, "What came before it was rolled back, unless the query had committed it.")
+	}
 	return errors.New(strings.Join(lines, "\n"))
 }

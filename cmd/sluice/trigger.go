@@ -16,7 +16,7 @@ import (
 )
 
 // fetcherStart is how long trigger gives a fetcher that may be starting.
-const fetcherStart = 5 * time.Second
+var fetcherStart = 5 * time.Second
 
 func newTrigger(a *app) *cobra.Command {
 	var w wish

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -73,18 +74,28 @@ func Variables(flags *pflag.FlagSet, names ...string) {
 }
 
 // Configure gives the flags that the command line left alone their variables'
-// values, without marking them as changed, and starts the log. level applies
-// unless --log-level is set.
-func (h *Host) Configure(flags *pflag.FlagSet, log io.Writer, level slog.Level) (err error) {
+// values, without marking them as changed, and starts the log.
+func (h *Host) Configure(flags *pflag.FlagSet, log io.Writer) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		if variable := flag.Annotations[variableNote]; variable != nil && !flag.Changed {
 			err = errors.Join(err, setFromVariable(flag, variable[0]))
 		}
 	})
-	if err == nil {
-		h.Log, err = h.settings.logger(log, level)
+	if err = cmp.Or(err, NotEmpty(flags, "db", "nats")); err == nil {
+		h.Log, err = h.settings.logger(log)
 	}
 	return Usage(err)
+}
+
+// NotEmpty refuses those of some flags that were given as "". That is usually
+// an unset shell variable, and the default would hide it.
+func NotEmpty(flags *pflag.FlagSet, names ...string) error {
+	for _, name := range names {
+		if flags.Changed(name) && flags.Lookup(name).Value.String() == "" {
+			return Usage(fmt.Errorf("--%s is empty. Give it a value, or leave it out", name))
+		}
+	}
+	return nil
 }
 
 func setFromVariable(flag *pflag.Flag, variable string) (err error) {
@@ -125,7 +136,8 @@ func urlFrom(variable string) (string, error) {
 	return url, nil
 }
 
-func (s settings) logger(w io.Writer, level slog.Level) (*slog.Logger, error) {
+func (s settings) logger(w io.Writer) (*slog.Logger, error) {
+	level := slog.LevelInfo
 	if s.logLevel != "" && level.UnmarshalText([]byte(s.logLevel)) != nil {
 		return nil, fmt.Errorf("--log-level is debug, info, warn or error, not %q", s.logLevel)
 	}

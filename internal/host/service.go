@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -67,7 +66,7 @@ func (s Service) execute(ctx context.Context, args []string, stdout, stderr io.W
 	case err == nil && s.Files != (flags.NArg() > 0):
 		err = fmt.Errorf("usage: %s [flags]", s.synopsis())
 	case err == nil:
-		err = h.Configure(flags, stderr, slog.LevelInfo)
+		err = h.Configure(flags, stderr)
 	}
 	if err != nil {
 		fmt.Fprintf(stderr, "%s: %v. See: %[1]s --help\n", s.Name, err)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 
 	"github.com/mattn/go-runewidth"
@@ -97,12 +98,15 @@ func (s *Screen) Live(lines ...Line) {
 	}
 }
 
+const lineUp, eraseLine = "\x1b[A", "\x1b[2K"
+
 // redraw writes a frame at once, so that it does not flicker. No live line may
 // wrap or scroll away, or the cursor could not get back to the first.
 func (s *Screen) redraw(above []byte) error {
 	var frame bytes.Buffer
 	if s.drawn > 0 {
-		fmt.Fprintf(&frame, "\r\x1b[%dA\x1b[J", s.drawn)
+		// Line by line, because tmux saves a screen that is erased whole to its history.
+		frame.WriteString("\r" + eraseLine + strings.Repeat(lineUp+eraseLine, s.drawn))
 	}
 	frame.Write(above)
 	width, height := s.size()
