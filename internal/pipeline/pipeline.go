@@ -38,7 +38,10 @@ type Task struct {
 	Quiet    Quiet
 	Tests    []Test
 
-	API     API
+	// Kind says which of the settings that follow describe the source.
+	Kind Kind
+	API  API
+
 	Sync    Sync
 	Time    Time
 	ForEach *ForEach
@@ -47,6 +50,16 @@ type Task struct {
 	// SweepLast is deletes.last: the range that a full read sweeps, back from its start.
 	SweepLast time.Duration
 }
+
+// Kind is a kind of source.
+type Kind int
+
+// The kinds of source.
+const (
+	KindAPI Kind = iota
+	KindFiles
+	KindSQL
+)
 
 // Schedule is a cron expression in the pipeline's zone.
 type Schedule interface {

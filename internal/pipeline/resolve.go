@@ -93,11 +93,15 @@ func (r *resolver) resolveTask(n *node) *Task {
 		Schedule:    scheduleIn(r.zone, n.get("schedule")),
 		Quiet:       quiet(n.get("quiet_after")),
 		Tests:       tests(n.get("tests")),
-		API:         r.api(n),
+		Kind:        kindOf(n),
 		Sync:        Sync(n.get("sync").textOr(string(SyncFull))),
 		ForEach:     r.forEach(n.get("for_each")),
 		Concurrency: n.get("concurrency").intOr(defaultConcurrency),
 		SweepLast:   n.get("deletes").get("last").durationOr(0),
+	}
+	switch t.Kind {
+	case KindAPI:
+		t.API = r.api(n)
 	}
 	t.Time = r.time(n, t.Sync)
 	target := r.target(n)
@@ -115,6 +119,16 @@ func (r *resolver) resolveTask(n *node) *Task {
 	}
 	r.keys[t] = n
 	return t
+}
+
+func kindOf(task *node) Kind {
+	switch {
+	case task.get("files") != nil:
+		return KindFiles
+	case task.get("source_table") != nil:
+		return KindSQL
+	}
+	return KindAPI
 }
 
 // exactlyOne returns the one key among names that n sets, or nil after reporting that there is no such.

@@ -54,7 +54,7 @@ func split(page *sluicev1.Page) ([]*sluicev1.Batch, error) {
 	for position, rows := 0, 0; position < len(records) || len(batches) == 0; {
 		b := newBuilder(rules)
 		for ; position < len(records) && !b.full(); position++ {
-			row := b.add(records[position], position)
+			row := b.addRemarked(records[position], position, page.GetRemarks())
 			if page.GetMode() == sluicev1.Mode_MODE_PAYLOAD {
 				row.Address = page.GetAddresses()[position]
 			}
@@ -62,7 +62,7 @@ func split(page *sluicev1.Page) ([]*sluicev1.Batch, error) {
 		if rows += b.rowCount; rows > maxPageRows {
 			return nil, fmt.Errorf("the page explodes into more than %d rows; ask for smaller pages", maxPageRows)
 		}
-		batches = append(batches, b.batch())
+		batches = append(batches, describe(b.batch(), page.GetRemarks()))
 	}
 	return batches, nil
 }

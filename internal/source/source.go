@@ -5,8 +5,11 @@ package source
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 	"time"
+
+	"github.com/sluice/sluice/proto/sluicev1"
 )
 
 // Segment is the slice of a run that a source is asked to read.
@@ -19,6 +22,10 @@ type Segment struct {
 	Now time.Time
 	// Each holds the for_each values, as JSON text.
 	Each []string
+	// Lot names the segment in lot_name. The default is its window, or its number.
+	Lot string
+	// Data is the source's own account of what to read, from its Plan.
+	Data json.RawMessage
 }
 
 // Page is one response that holds records, or that says there are none.
@@ -31,6 +38,11 @@ type Page struct {
 	Endpoint string
 	// Values are the run-time values (each, from, to, start, now) as JSON text.
 	Values map[string]string
+	// File is the page's source_file, and FirstIndex its first record_index.
+	File       string
+	FirstIndex int64
+	// Remarks may be nil. The sink does not keep them either.
+	Remarks *sluicev1.Remarks
 }
 
 // Sink takes the pages of one attempt. An error from either function ends the
@@ -60,6 +72,8 @@ type Outcome struct {
 	Newest time.Time
 	// Warnings are sentences for the run's report.
 	Warnings []string
+	// Reached is kept once the read's pages are committed, even if it ended in an error.
+	Reached Memos
 }
 
 // Add makes o the outcome of both reads.

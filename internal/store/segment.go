@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -27,6 +28,9 @@ type Segment struct {
 type Work struct {
 	// Each holds for_each values as JSON text.
 	Each []string `json:"each,omitempty"`
+	// Lot and Data are those of source.Segment.
+	Lot  string          `json:"lot,omitempty"`
+	Data json.RawMessage `json:"data,omitempty"`
 	// Kept lists the pages to replay.
 	Kept []KeptPage `json:"kept,omitempty"`
 }

@@ -159,7 +159,10 @@ type Field struct {
 	Path   []string `protobuf:"bytes,1,rep,name=path,proto3" json:"path,omitempty"`
 	Column string   `protobuf:"bytes,2,opt,name=column,proto3" json:"column,omitempty"`
 	// Its value comes from a field that the content hash ignores.
-	Volatile      bool `protobuf:"varint,3,opt,name=volatile,proto3" json:"volatile,omitempty"`
+	Volatile bool `protobuf:"varint,3,opt,name=volatile,proto3" json:"volatile,omitempty"`
+	// From the page's remarks.
+	Type          string `protobuf:"bytes,4,opt,name=type,proto3" json:"type,omitempty"`
+	Textual       bool   `protobuf:"varint,5,opt,name=textual,proto3" json:"textual,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -211,6 +214,20 @@ func (x *Field) GetColumn() string {
 func (x *Field) GetVolatile() bool {
 	if x != nil {
 		return x.Volatile
+	}
+	return false
+}
+
+func (x *Field) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *Field) GetTextual() bool {
+	if x != nil {
+		return x.Textual
 	}
 	return false
 }
@@ -277,9 +294,11 @@ type Row struct {
 	Reject  string   `protobuf:"bytes,6,opt,name=reject,proto3" json:"reject,omitempty"`
 	Address *Address `protobuf:"bytes,7,opt,name=address,proto3" json:"address,omitempty"`
 	// For each of the shape's explodes, the array's elements.
-	Exploded      []*Rows `protobuf:"bytes,8,rep,name=exploded,proto3" json:"exploded,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Exploded []*Rows `protobuf:"bytes,8,rep,name=exploded,proto3" json:"exploded,omitempty"`
+	// From the page's remarks.
+	SourcePosition []byte `protobuf:"bytes,15,opt,name=source_position,json=sourcePosition,proto3" json:"source_position,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Row) Reset() {
@@ -368,6 +387,13 @@ func (x *Row) GetExploded() []*Rows {
 	return nil
 }
 
+func (x *Row) GetSourcePosition() []byte {
+	if x != nil {
+		return x.SourcePosition
+	}
+	return nil
+}
+
 type Rows struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Rows          []*Row                 `protobuf:"bytes,1,rep,name=rows,proto3" json:"rows,omitempty"`
@@ -429,13 +455,15 @@ const file_sluicev1_batch_proto_rawDesc = "" +
 	"\x0fexploded_fields\x18\t \x03(\v2\x11.sluice.v1.FieldsR\x0eexplodedFields\x12\x14\n" +
 	"\x05error\x18\n" +
 	" \x01(\tR\x05error\x12\x12\n" +
-	"\x04gone\x18\v \x01(\bR\x04gone\"O\n" +
+	"\x04gone\x18\v \x01(\bR\x04gone\"}\n" +
 	"\x05Field\x12\x12\n" +
 	"\x04path\x18\x01 \x03(\tR\x04path\x12\x16\n" +
 	"\x06column\x18\x02 \x01(\tR\x06column\x12\x1a\n" +
-	"\bvolatile\x18\x03 \x01(\bR\bvolatile\"2\n" +
+	"\bvolatile\x18\x03 \x01(\bR\bvolatile\x12\x12\n" +
+	"\x04type\x18\x04 \x01(\tR\x04type\x12\x18\n" +
+	"\atextual\x18\x05 \x01(\bR\atextual\"2\n" +
 	"\x06Fields\x12(\n" +
-	"\x06fields\x18\x01 \x03(\v2\x10.sluice.v1.FieldR\x06fields\"\xf5\x01\n" +
+	"\x06fields\x18\x01 \x03(\v2\x10.sluice.v1.FieldR\x06fields\"\x9e\x02\n" +
 	"\x03Row\x12\x1a\n" +
 	"\bposition\x18\x01 \x01(\x05R\bposition\x12\x12\n" +
 	"\x04hash\x18\x02 \x01(\fR\x04hash\x12\x12\n" +
@@ -444,7 +472,8 @@ const file_sluicev1_batch_proto_rawDesc = "" +
 	"\x05cells\x18\x05 \x03(\rR\x05cells\x12\x16\n" +
 	"\x06reject\x18\x06 \x01(\tR\x06reject\x12,\n" +
 	"\aaddress\x18\a \x01(\v2\x12.sluice.v1.AddressR\aaddress\x12+\n" +
-	"\bexploded\x18\b \x03(\v2\x0f.sluice.v1.RowsR\bexploded\"*\n" +
+	"\bexploded\x18\b \x03(\v2\x0f.sluice.v1.RowsR\bexploded\x12'\n" +
+	"\x0fsource_position\x18\x0f \x01(\fR\x0esourcePosition\"*\n" +
 	"\x04Rows\x12\"\n" +
 	"\x04rows\x18\x01 \x03(\v2\x0e.sluice.v1.RowR\x04rowsB0Z.github.com/sluice/sluice/proto/sluicev1b\x06proto3"
 

@@ -85,6 +85,7 @@ type Page struct {
 	// In MODE_PAYLOAD, the row that each record was read from. The body is then
 	// a bare array of records.
 	Addresses     []*Address `protobuf:"bytes,7,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	Remarks       *Remarks   `protobuf:"bytes,8,opt,name=remarks,proto3" json:"remarks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -168,6 +169,88 @@ func (x *Page) GetAddresses() []*Address {
 	return nil
 }
 
+func (x *Page) GetRemarks() *Remarks {
+	if x != nil {
+		return x.Remarks
+	}
+	return nil
+}
+
+// Remarks are what a source knows about the array of records that it made,
+// and that JSON cannot say.
+type Remarks struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Why some are no records, by their place in the array. The text of each
+	// stands there as a string.
+	Rejects map[int32]string `protobuf:"bytes,1,rep,name=rejects,proto3" json:"rejects,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The PostgreSQL type of a field, by its key.
+	Types map[string]string `protobuf:"bytes,2,rep,name=types,proto3" json:"types,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The source has only text, so a string may be a number or a boolean.
+	Textual bool `protobuf:"varint,3,opt,name=textual,proto3" json:"textual,omitempty"`
+	// For key: position, the place of each record in its file: 16 bytes each.
+	Positions     []byte `protobuf:"bytes,4,opt,name=positions,proto3" json:"positions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Remarks) Reset() {
+	*x = Remarks{}
+	mi := &file_sluicev1_page_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Remarks) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Remarks) ProtoMessage() {}
+
+func (x *Remarks) ProtoReflect() protoreflect.Message {
+	mi := &file_sluicev1_page_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Remarks.ProtoReflect.Descriptor instead.
+func (*Remarks) Descriptor() ([]byte, []int) {
+	return file_sluicev1_page_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Remarks) GetRejects() map[int32]string {
+	if x != nil {
+		return x.Rejects
+	}
+	return nil
+}
+
+func (x *Remarks) GetTypes() map[string]string {
+	if x != nil {
+		return x.Types
+	}
+	return nil
+}
+
+func (x *Remarks) GetTextual() bool {
+	if x != nil {
+		return x.Textual
+	}
+	return false
+}
+
+func (x *Remarks) GetPositions() []byte {
+	if x != nil {
+		return x.Positions
+	}
+	return nil
+}
+
 // Place names a page within its run. Segments and pages count from 0,
 // attempts from 1.
 type Place struct {
@@ -185,7 +268,7 @@ type Place struct {
 
 func (x *Place) Reset() {
 	*x = Place{}
-	mi := &file_sluicev1_page_proto_msgTypes[1]
+	mi := &file_sluicev1_page_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -197,7 +280,7 @@ func (x *Place) String() string {
 func (*Place) ProtoMessage() {}
 
 func (x *Place) ProtoReflect() protoreflect.Message {
-	mi := &file_sluicev1_page_proto_msgTypes[1]
+	mi := &file_sluicev1_page_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -210,7 +293,7 @@ func (x *Place) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Place.ProtoReflect.Descriptor instead.
 func (*Place) Descriptor() ([]byte, []int) {
-	return file_sluicev1_page_proto_rawDescGZIP(), []int{1}
+	return file_sluicev1_page_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Place) GetRun() int64 {
@@ -260,14 +343,16 @@ type Origin struct {
 	File       string `protobuf:"bytes,5,opt,name=file,proto3" json:"file,omitempty"`
 	Lot        string `protobuf:"bytes,6,opt,name=lot,proto3" json:"lot,omitempty"`
 	// The run-time values (each, from, to, start, now) as JSON text.
-	Values        map[string]string `protobuf:"bytes,7,rep,name=values,proto3" json:"values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Values map[string]string `protobuf:"bytes,7,rep,name=values,proto3" json:"values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The record_index of the page's first record.
+	FirstIndex    int64 `protobuf:"varint,8,opt,name=first_index,json=firstIndex,proto3" json:"first_index,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Origin) Reset() {
 	*x = Origin{}
-	mi := &file_sluicev1_page_proto_msgTypes[2]
+	mi := &file_sluicev1_page_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -279,7 +364,7 @@ func (x *Origin) String() string {
 func (*Origin) ProtoMessage() {}
 
 func (x *Origin) ProtoReflect() protoreflect.Message {
-	mi := &file_sluicev1_page_proto_msgTypes[2]
+	mi := &file_sluicev1_page_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -292,7 +377,7 @@ func (x *Origin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Origin.ProtoReflect.Descriptor instead.
 func (*Origin) Descriptor() ([]byte, []int) {
-	return file_sluicev1_page_proto_rawDescGZIP(), []int{2}
+	return file_sluicev1_page_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Origin) GetFetchedAt() int64 {
@@ -344,6 +429,13 @@ func (x *Origin) GetValues() map[string]string {
 	return nil
 }
 
+func (x *Origin) GetFirstIndex() int64 {
+	if x != nil {
+		return x.FirstIndex
+	}
+	return 0
+}
+
 // Reference points at a page in the RAW stream.
 type Reference struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -358,7 +450,7 @@ type Reference struct {
 
 func (x *Reference) Reset() {
 	*x = Reference{}
-	mi := &file_sluicev1_page_proto_msgTypes[3]
+	mi := &file_sluicev1_page_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -370,7 +462,7 @@ func (x *Reference) String() string {
 func (*Reference) ProtoMessage() {}
 
 func (x *Reference) ProtoReflect() protoreflect.Message {
-	mi := &file_sluicev1_page_proto_msgTypes[3]
+	mi := &file_sluicev1_page_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -383,7 +475,7 @@ func (x *Reference) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reference.ProtoReflect.Descriptor instead.
 func (*Reference) Descriptor() ([]byte, []int) {
-	return file_sluicev1_page_proto_rawDescGZIP(), []int{3}
+	return file_sluicev1_page_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Reference) GetSequence() uint64 {
@@ -417,7 +509,7 @@ type Address struct {
 
 func (x *Address) Reset() {
 	*x = Address{}
-	mi := &file_sluicev1_page_proto_msgTypes[4]
+	mi := &file_sluicev1_page_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -429,7 +521,7 @@ func (x *Address) String() string {
 func (*Address) ProtoMessage() {}
 
 func (x *Address) ProtoReflect() protoreflect.Message {
-	mi := &file_sluicev1_page_proto_msgTypes[4]
+	mi := &file_sluicev1_page_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -442,7 +534,7 @@ func (x *Address) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Address.ProtoReflect.Descriptor instead.
 func (*Address) Descriptor() ([]byte, []int) {
-	return file_sluicev1_page_proto_rawDescGZIP(), []int{4}
+	return file_sluicev1_page_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Address) GetColumns() []string {
@@ -456,7 +548,7 @@ var File_sluicev1_page_proto protoreflect.FileDescriptor
 
 const file_sluicev1_page_proto_rawDesc = "" +
 	"\n" +
-	"\x13sluicev1/page.proto\x12\tsluice.v1\x1a\x13sluicev1/task.proto\"\x93\x02\n" +
+	"\x13sluicev1/page.proto\x12\tsluice.v1\x1a\x13sluicev1/task.proto\"\xc1\x02\n" +
 	"\x04Page\x12#\n" +
 	"\x04task\x18\x01 \x01(\v2\x0f.sluice.v1.TaskR\x04task\x12&\n" +
 	"\x05place\x18\x02 \x01(\v2\x10.sluice.v1.PlaceR\x05place\x12#\n" +
@@ -464,13 +556,26 @@ const file_sluicev1_page_proto_rawDesc = "" +
 	"\x06origin\x18\x04 \x01(\v2\x11.sluice.v1.OriginR\x06origin\x12\x12\n" +
 	"\x04body\x18\x05 \x01(\fR\x04body\x12(\n" +
 	"\x04kept\x18\x06 \x01(\v2\x14.sluice.v1.ReferenceR\x04kept\x120\n" +
-	"\taddresses\x18\a \x03(\v2\x12.sluice.v1.AddressR\taddresses\"~\n" +
+	"\taddresses\x18\a \x03(\v2\x12.sluice.v1.AddressR\taddresses\x12,\n" +
+	"\aremarks\x18\b \x01(\v2\x12.sluice.v1.RemarksR\aremarks\"\xa7\x02\n" +
+	"\aRemarks\x129\n" +
+	"\arejects\x18\x01 \x03(\v2\x1f.sluice.v1.Remarks.RejectsEntryR\arejects\x123\n" +
+	"\x05types\x18\x02 \x03(\v2\x1d.sluice.v1.Remarks.TypesEntryR\x05types\x12\x18\n" +
+	"\atextual\x18\x03 \x01(\bR\atextual\x12\x1c\n" +
+	"\tpositions\x18\x04 \x01(\fR\tpositions\x1a:\n" +
+	"\fRejectsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x05R\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a8\n" +
+	"\n" +
+	"TypesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"~\n" +
 	"\x05Place\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\x03R\x03run\x12\x1b\n" +
 	"\trun_start\x18\x02 \x01(\x03R\brunStart\x12\x18\n" +
 	"\asegment\x18\x03 \x01(\x05R\asegment\x12\x18\n" +
 	"\aattempt\x18\x04 \x01(\x05R\aattempt\x12\x12\n" +
-	"\x04page\x18\x05 \x01(\x05R\x04page\"\x99\x02\n" +
+	"\x04page\x18\x05 \x01(\x05R\x04page\"\xba\x02\n" +
 	"\x06Origin\x12\x1d\n" +
 	"\n" +
 	"fetched_at\x18\x01 \x01(\x03R\tfetchedAt\x12\x1f\n" +
@@ -480,7 +585,9 @@ const file_sluicev1_page_proto_rawDesc = "" +
 	"\bendpoint\x18\x04 \x01(\tR\bendpoint\x12\x12\n" +
 	"\x04file\x18\x05 \x01(\tR\x04file\x12\x10\n" +
 	"\x03lot\x18\x06 \x01(\tR\x03lot\x125\n" +
-	"\x06values\x18\a \x03(\v2\x1d.sluice.v1.Origin.ValuesEntryR\x06values\x1a9\n" +
+	"\x06values\x18\a \x03(\v2\x1d.sluice.v1.Origin.ValuesEntryR\x06values\x12\x1f\n" +
+	"\vfirst_index\x18\b \x01(\x03R\n" +
+	"firstIndex\x1a9\n" +
 	"\vValuesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"Z\n" +
@@ -509,30 +616,36 @@ func file_sluicev1_page_proto_rawDescGZIP() []byte {
 }
 
 var file_sluicev1_page_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_sluicev1_page_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_sluicev1_page_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_sluicev1_page_proto_goTypes = []any{
 	(Mode)(0),         // 0: sluice.v1.Mode
 	(*Page)(nil),      // 1: sluice.v1.Page
-	(*Place)(nil),     // 2: sluice.v1.Place
-	(*Origin)(nil),    // 3: sluice.v1.Origin
-	(*Reference)(nil), // 4: sluice.v1.Reference
-	(*Address)(nil),   // 5: sluice.v1.Address
-	nil,               // 6: sluice.v1.Origin.ValuesEntry
-	(*Task)(nil),      // 7: sluice.v1.Task
+	(*Remarks)(nil),   // 2: sluice.v1.Remarks
+	(*Place)(nil),     // 3: sluice.v1.Place
+	(*Origin)(nil),    // 4: sluice.v1.Origin
+	(*Reference)(nil), // 5: sluice.v1.Reference
+	(*Address)(nil),   // 6: sluice.v1.Address
+	nil,               // 7: sluice.v1.Remarks.RejectsEntry
+	nil,               // 8: sluice.v1.Remarks.TypesEntry
+	nil,               // 9: sluice.v1.Origin.ValuesEntry
+	(*Task)(nil),      // 10: sluice.v1.Task
 }
 var file_sluicev1_page_proto_depIdxs = []int32{
-	7, // 0: sluice.v1.Page.task:type_name -> sluice.v1.Task
-	2, // 1: sluice.v1.Page.place:type_name -> sluice.v1.Place
-	0, // 2: sluice.v1.Page.mode:type_name -> sluice.v1.Mode
-	3, // 3: sluice.v1.Page.origin:type_name -> sluice.v1.Origin
-	4, // 4: sluice.v1.Page.kept:type_name -> sluice.v1.Reference
-	5, // 5: sluice.v1.Page.addresses:type_name -> sluice.v1.Address
-	6, // 6: sluice.v1.Origin.values:type_name -> sluice.v1.Origin.ValuesEntry
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	10, // 0: sluice.v1.Page.task:type_name -> sluice.v1.Task
+	3,  // 1: sluice.v1.Page.place:type_name -> sluice.v1.Place
+	0,  // 2: sluice.v1.Page.mode:type_name -> sluice.v1.Mode
+	4,  // 3: sluice.v1.Page.origin:type_name -> sluice.v1.Origin
+	5,  // 4: sluice.v1.Page.kept:type_name -> sluice.v1.Reference
+	6,  // 5: sluice.v1.Page.addresses:type_name -> sluice.v1.Address
+	2,  // 6: sluice.v1.Page.remarks:type_name -> sluice.v1.Remarks
+	7,  // 7: sluice.v1.Remarks.rejects:type_name -> sluice.v1.Remarks.RejectsEntry
+	8,  // 8: sluice.v1.Remarks.types:type_name -> sluice.v1.Remarks.TypesEntry
+	9,  // 9: sluice.v1.Origin.values:type_name -> sluice.v1.Origin.ValuesEntry
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_sluicev1_page_proto_init() }
@@ -547,7 +660,7 @@ func file_sluicev1_page_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sluicev1_page_proto_rawDesc), len(file_sluicev1_page_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   6,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -79,6 +79,8 @@ const (
 	// By the key columns; with none, by the table's primary key, else id.
 	Target_KEYING_COLUMNS Target_Keying = 0
 	Target_KEYING_CONTENT Target_Keying = 1
+	// By the column source_position. A table that lacks it goes by its primary key.
+	Target_KEYING_POSITION Target_Keying = 2
 )
 
 // Enum value maps for Target_Keying.
@@ -86,10 +88,12 @@ var (
 	Target_Keying_name = map[int32]string{
 		0: "KEYING_COLUMNS",
 		1: "KEYING_CONTENT",
+		2: "KEYING_POSITION",
 	}
 	Target_Keying_value = map[string]int32{
-		"KEYING_COLUMNS": 0,
-		"KEYING_CONTENT": 1,
+		"KEYING_COLUMNS":  0,
+		"KEYING_CONTENT":  1,
+		"KEYING_POSITION": 2,
 	}
 )
 
@@ -1029,7 +1033,7 @@ const file_sluicev1_task_proto_rawDesc = "" +
 	"\aExplode\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x14\n" +
 	"\x05table\x18\x02 \x01(\tR\x05table\x12+\n" +
-	"\acolumns\x18\x03 \x03(\v2\x11.sluice.v1.ColumnR\acolumns\"\xc0\x06\n" +
+	"\acolumns\x18\x03 \x03(\v2\x11.sluice.v1.ColumnR\acolumns\"\xd5\x06\n" +
 	"\x06Target\x12\x16\n" +
 	"\x06schema\x18\x01 \x01(\tR\x06schema\x12\x14\n" +
 	"\x05table\x18\x02 \x01(\tR\x05table\x12 \n" +
@@ -1051,10 +1055,11 @@ const file_sluicev1_task_proto_rawDesc = "" +
 	"\x06column\x18\x01 \x01(\tR\x06column\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\tR\x04text\x1a!\n" +
 	"\x05Index\x12\x18\n" +
-	"\acolumns\x18\x01 \x03(\tR\acolumns\"0\n" +
+	"\acolumns\x18\x01 \x03(\tR\acolumns\"E\n" +
 	"\x06Keying\x12\x12\n" +
 	"\x0eKEYING_COLUMNS\x10\x00\x12\x12\n" +
-	"\x0eKEYING_CONTENT\x10\x01\"L\n" +
+	"\x0eKEYING_CONTENT\x10\x01\x12\x13\n" +
+	"\x0fKEYING_POSITION\x10\x02\"L\n" +
 	"\bConflict\x12\x13\n" +
 	"\x0fCONFLICT_UPDATE\x10\x00\x12\x15\n" +
 	"\x11CONFLICT_BACKFILL\x10\x01\x12\x14\n" +

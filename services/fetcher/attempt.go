@@ -38,7 +38,7 @@ func (a *attempt) do(ctx context.Context) error {
 	case ctx.Err() != nil || errors.Is(err, store.ErrLeaseLost):
 		return nil
 	case err != nil:
-		a.reading.Error = a.about(a.task.client.Scrub(store.Explain(err)))
+		a.reading.Error = a.about(a.task.source.Scrub(store.Explain(err)))
 		a.Log.Error("segment failed", "pipeline", a.run.Settings.GetPipeline(), "task", a.task.Name, "run", a.run.ID, "error", a.reading.Error)
 	case a.reading.Incomplete != "":
 		a.reading.Incomplete = a.about(a.reading.Incomplete)
@@ -55,25 +55,9 @@ func (a *attempt) about(message string) string {
 	return "window from " + a.From.In(a.task.Zone).Format(time.DateTime) + ": " + message
 }
 
-// maxFailedValues lets a segment go on past a for_each value that fails, but not past many.
-const maxFailedValues = 3
-
-func (a *attempt) readSource(ctx context.Context) error {
-	segment, sink := source.Segment{From: a.From.Time, To: a.To.Time, Now: a.run.StartedAt}, source.Sink{Stamp: a.stamp, Publish: a.publishLive}
-	var failures []error
-	for i := 0; i < max(1, len(a.Work.Each)) && len(failures) < maxFailedValues; i++ {
-		if len(a.Work.Each) > 0 {
-			segment.Each = a.Work.Each[i : i+1]
-		}
-		outcome, err := a.task.client.Read(ctx, a.task.Task, segment, sink)
-		if ctx.Err() != nil || errors.Is(err, store.ErrLeaseLost) {
-			return err
-		}
-		if a.reading.Add(outcome); err != nil {
-			failures = append(failures, err)
-		}
-	}
-	return cmp.Or(failures...)
+func (a *attempt) readSource(ctx context.Context) (err error) {
+	a.reading.Outcome, err = a.task.source.Read(ctx, forSource(a.Segment, a.run.StartedAt), source.Sink{Stamp: a.stamp, Publish: a.publishLive})
+	return err
 }
 
 func (a *attempt) stamp(ctx context.Context) (time.Time, error) {
@@ -89,7 +73,8 @@ func (a *attempt) publishLive(ctx context.Context, page source.Page) error {
 		origin.WindowFrom, origin.WindowTo = a.From.UnixMicro(), a.To.UnixMicro()
 		origin.Lot = a.From.In(a.task.Zone).Format(time.RFC3339) + "/" + a.To.In(a.task.Zone).Format(time.RFC3339)
 	}
-	return a.publish(ctx, &sluicev1.Page{Origin: origin, Body: page.Body}, len(page.Body))
+	origin.Lot, origin.File, origin.FirstIndex = cmp.Or(a.Work.Lot, origin.GetLot()), cmp.Or(page.File, origin.GetFile()), page.FirstIndex
+	return a.publish(ctx, &sluicev1.Page{Origin: origin, Body: page.Body, Remarks: page.Remarks}, len(page.Body))
 }
 
 // readKept sends references to kept pages through the normalizer again.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/internal/api"
 	"github.com/sluice/sluice/internal/pipeline"
+	"github.com/sluice/sluice/internal/source"
 	"github.com/sluice/sluice/internal/store"
 )
 
@@ -33,7 +34,7 @@ type file struct {
 type task struct {
 	*pipeline.Task
 	id     int32
-	client *api.Client
+	source source.Source
 }
 
 // adoptFiles makes pipelines the fetcher's own. Those that it has already keep their tokens and connections.
@@ -80,7 +81,7 @@ func (f *fetcher) open(ctx context.Context, p *pipeline.Pipeline) (*file, error)
 	}
 	opened := &file{Pipeline: p, client: client, digest: digest(p)}
 	for i, t := range p.Tasks {
-		opened.tasks = append(opened.tasks, &task{t, ids[i], client})
+		opened.tasks = append(opened.tasks, &task{t, ids[i], sourceOf(t, client)})
 	}
 	return opened, nil
 }

@@ -1,6 +1,7 @@
 package fetcher
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/sluice/sluice/internal/pipeline"
 	"github.com/sluice/sluice/internal/queue"
+	"github.com/sluice/sluice/internal/source"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/table"
 	"github.com/sluice/sluice/services/fetcher/internal/plan"
@@ -62,7 +64,7 @@ func (s *start) do(ctx context.Context) error {
 		err = s.open(ctx)
 	}
 	if err != nil && !errors.Is(err, errServed) && !store.Outage(err) && ctx.Err() == nil {
-		reason := s.task.client.Scrub(store.Explain(err))
+		reason := s.task.source.Scrub(store.Explain(err))
 		s.Log.Error("run failed", "pipeline", s.task.Settings.GetPipeline(), "task", s.task.Name, "error", reason)
 		err = s.serving(ctx, func(ctx context.Context, tx pgx.Tx) error { return s.fail(ctx, tx, reason) })
 	}
@@ -121,11 +123,11 @@ func (s *start) open(ctx context.Context) error {
 }
 
 func (s *start) begin(ctx context.Context, tx pgx.Tx, p *store.Plan) (err error) {
-	p.Task, p.Settings = s.task.id, proto.CloneOf(s.task.Settings)
+	p.Task, p.Settings = s.task.id, proto.CloneOf(cmp.Or(p.Settings, s.task.Settings))
 	if conflict := p.Options.Conflict; conflict != nil {
 		p.Settings.Target.Conflict = *conflict
 	}
-	if p.Request, err = json.Marshal(s.task.client.Describe(s.task.Task)); err != nil {
+	if p.Request, err = json.Marshal(s.task.source.Describe()); err != nil {
 		return err
 	}
 	if p.ID, err = store.StartRun(ctx, tx, s.opening, *p); err == nil {
@@ -179,7 +181,11 @@ func (s *start) planSync(ctx context.Context, tx pgx.Tx) (p store.Plan, err erro
 	if rewound {
 		p.Warnings = append(p.Warnings, s.rewindWarning(facts.Cursor))
 	}
-	if p.Settings = s.task.Settings; !p.Sweeps() {
+	p.Settings = proto.CloneOf(s.task.Settings)
+	if err := s.askSource(ctx, tx, &p, source.Facts{}); err != nil {
+		return p, err
+	}
+	if !p.Sweeps() {
 		p.Windows = nil
 		return p, nil
 	}

@@ -83,7 +83,7 @@ func (n normalizer) batches(ctx context.Context, page *sluicev1.Page) ([]*sluice
 		if err != nil {
 			return nil, err
 		}
-		page.Origin, page.Body = kept.GetOrigin(), kept.GetBody()
+		page.Origin, page.Body, page.Remarks = kept.GetOrigin(), kept.GetBody(), kept.GetRemarks()
 	}
 	start := time.Now()
 	batches := shape.Batches(page)

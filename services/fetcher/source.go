@@ -1,0 +1,88 @@
+package fetcher
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sluice/sluice/internal/api"
+	"github.com/sluice/sluice/internal/pipeline"
+	"github.com/sluice/sluice/internal/source"
+	"github.com/sluice/sluice/internal/store"
+)
+
+// sourceOf is the one place that knows the kinds of source.
+func sourceOf(t *pipeline.Task, client *api.Client) source.Source {
+	switch t.Kind {
+	default:
+		return endpoint{client, t}
+	}
+}
+
+// endpoint is an API as one task reads it.
+type endpoint struct {
+	*api.Client
+	task *pipeline.Task
+}
+
+func (e endpoint) Plan(_ context.Context, f source.Facts) (source.Plan, error) {
+	return source.Plan{Segments: f.Segments}, nil
+}
+
+func (e endpoint) Describe() source.Request { return source.Request(e.Client.Describe(e.task)) }
+
+// maxFailedValues lets a segment go on past a for_each value that fails, but not past many.
+const maxFailedValues = 3
+
+func (e endpoint) Read(ctx context.Context, segment source.Segment, sink source.Sink) (all source.Outcome, err error) {
+	var failures []error
+	values := segment.Each
+	for i := 0; i < max(1, len(values)) && len(failures) < maxFailedValues; i++ {
+		if len(values) > 0 {
+			segment.Each = values[i : i+1]
+		}
+		outcome, err := e.Client.Read(ctx, e.task, segment, sink)
+		if ctx.Err() != nil || errors.Is(err, store.ErrLeaseLost) {
+			return all, err
+		}
+		if all.Add(outcome); err != nil {
+			failures = append(failures, err)
+		}
+	}
+	return all, cmp.Or(failures...)
+}
+
+// askSource lets the source slice a planned run its own way.
+func (s *start) askSource(ctx context.Context, tx pgx.Tx, p *store.Plan, facts source.Facts) error {
+	if s.task.Kind != pipeline.KindAPI { // the others look at their data, which can take long
+		if _, err := tx.Exec(ctx, `set local idle_in_transaction_session_timeout = '1h'`); err != nil {
+			return err
+		}
+	}
+	facts.Sweeps = p.Sweeps()
+	for _, segment := range p.Segments {
+		facts.Segments = append(facts.Segments, forSource(segment, p.StartedAt))
+	}
+	planned, err := s.task.source.Plan(ctx, facts)
+	if err != nil {
+		return errors.New(store.Explain(err)) // unwrapped, or the source's outage would pass for the database's
+	}
+	p.Segments, p.Warnings = make([]store.Segment, len(planned.Segments)), append(p.Warnings, planned.Warnings...)
+	for i, segment := range planned.Segments {
+		p.Segments[i] = store.Segment{
+			From: store.Time{Time: segment.From}, To: store.Time{Time: segment.To},
+			Work: store.Work{Each: segment.Each, Lot: segment.Lot, Data: segment.Data},
+		}
+	}
+	if planned.NoSnapshot {
+		p.Settings.Target.Deletes = nil
+	}
+	return nil
+}
+
+func forSource(s store.Segment, start time.Time) source.Segment {
+	return source.Segment{From: s.From.Time, To: s.To.Time, Now: start, Each: s.Work.Each, Lot: s.Work.Lot, Data: s.Work.Data}
+}
