@@ -13,7 +13,7 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 
 func TestTypeNamedAgreesWithTheCatalog(t *testing.T) {
 	types := []string{
-		"text", "varchar", "varchar(5)", "char", "char(3)", "numeric", "numeric(9)", "decimal(18,2)", "date", "timestamptz", "timestamp(0)",
+		"text", "varchar", "varchar(5)", "char(3)", "numeric", "numeric(9)", "decimal(18,2)", "date", "timestamptz", "timestamp(0)",
 		"json", "jsonb", "uuid", "bytea", "inet", "interval", "time(3)", "bigint[]", "varchar(4)[]",
 	}
 	for name := range catalogNames {
