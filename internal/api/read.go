@@ -107,7 +107,7 @@ func (r *reader) readLists(ctx context.Context) (source.Outcome, error) {
 
 // listValues returns the run-time values of each of the segment's lists.
 func (r *reader) listValues() []values {
-	times := timeValues(r.task, r.seg)
+	times := values(source.TimeValues(r.task, r.seg))
 	if r.task.ForEach == nil {
 		return []values{times}
 	}

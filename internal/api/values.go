@@ -1,19 +1,16 @@
 package api
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sluice/sluice/internal/cell"
 	"github.com/sluice/sluice/internal/document"
 	"github.com/sluice/sluice/internal/pipeline"
-	"github.com/sluice/sluice/internal/source"
 )
 
 const null = "null"
@@ -22,27 +19,6 @@ const null = "null"
 type values map[string]string
 
 var placeholder = regexp.MustCompile(`\{[^{}]+\}`)
-
-// timeValues returns a segment's times in the task's format. Without a range,
-// {from} and {to} are {start} and {now}. A time that is not set is null.
-func timeValues(task *pipeline.Task, seg source.Segment) values {
-	render := func(t time.Time) string {
-		switch format := task.Time.Format; {
-		case t.IsZero():
-			return null
-		case format.Numeric():
-			return format.Render(t, task.Zone)
-		default:
-			return quote(format.Render(t, task.Zone))
-		}
-	}
-	return values{
-		"start": render(task.Time.Start),
-		"now":   render(seg.Now),
-		"from":  render(cmp.Or(seg.From, task.Time.Start)),
-		"to":    render(cmp.Or(seg.To, seg.Now)),
-	}
-}
 
 // fill puts the values, escaped, into text. It makes one pass, so braces
 // inside a value stay as they are.

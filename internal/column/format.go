@@ -13,6 +13,9 @@ import (
 // Format returns text that PostgreSQL reads as the value that [Type.Append]
 // wrote to wire, whatever the session's TimeZone and DateStyle.
 func (t Type) Format(wire []byte) string {
+	if text := t.formatSpecial(wire); text != "" {
+		return text
+	}
 	switch t.OID {
 	case pgtype.BoolOID:
 		return strconv.FormatBool(wire[0] != 0)
@@ -27,11 +30,11 @@ func (t Type) Format(wire []byte) string {
 	case pgtype.JSONBOID:
 		return string(wire[1:])
 	case pgtype.DateOID:
-		return formatTime(signed(wire)*day.Microseconds(), time.DateOnly)
+		return formatTime(time.Unix(epoch, 0).UTC().AddDate(0, 0, int(signed(wire))), time.DateOnly)
 	case pgtype.TimestampOID:
-		return formatTime(signed(wire), "2006-01-02 15:04:05.999999")
+		return formatTime(timeOf(signed(wire)), "2006-01-02 15:04:05.999999")
 	case pgtype.TimestamptzOID:
-		return formatTime(signed(wire), "2006-01-02 15:04:05.999999-07")
+		return formatTime(timeOf(signed(wire)), "2006-01-02 15:04:05.999999-07")
 	case pgtype.UUIDOID:
 		return fmt.Sprintf("%x-%x-%x-%x-%x", wire[:4], wire[4:6], wire[6:8], wire[8:10], wire[10:])
 	case pgtype.ByteaOID:

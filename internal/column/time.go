@@ -103,9 +103,10 @@ func appendTimestamp(dst []byte, at time.Time, digits int32) []byte {
 	return binary.BigEndian.AppendUint64(dst, uint64(micros))
 }
 
-// formatTime spells the time that lies micros after the epoch.
-func formatTime(micros int64, layout string) string {
-	at := time.UnixMicro(micros + epoch*1e6).UTC()
+// timeOf returns the time that lies micros after the epoch.
+func timeOf(micros int64) time.Time { return time.Unix(epoch+micros/1e6, micros%1e6*1e3).UTC() }
+
+func formatTime(at time.Time, layout string) string {
 	if at.Year() < 1 {
 		// PostgreSQL has no year 0, which an offset can reach from the year 1.
 		return fmt.Sprintf("%04d%s BC", 1-at.Year(), at.Format(layout[len("2006"):]))

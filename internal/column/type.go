@@ -28,13 +28,14 @@ type Type struct {
 	Textual bool
 }
 
-// Reading says how a column's times are read.
+// Reading says how a column's values are read.
 type Reading struct {
 	// Zone is that of times that name none, and of the days and wall clocks that
 	// are stored. A time column needs one.
 	Zone *time.Location
 	// Format is nil for ISO times.
-	Format *timefmt.Format
+	Format   *timefmt.Format
+	Spelling Spelling
 }
 
 // Wire returns the OID of the type whose binary form [Type.Append] writes.
@@ -79,6 +80,11 @@ func (t Type) IsTime() bool {
 // A value that fits costs no allocation, unless it is for an array column or is
 // read by a strftime pattern.
 func (t Type) Append(dst []byte, v cell.Value, r Reading) ([]byte, error) {
+	if r.Spelling != Guessed && v.Kind == cell.String && !t.IsText() {
+		if longer, ok := t.appendLiteral(dst, v.Text, r); ok {
+			return longer, nil
+		}
+	}
 	if v.Kind == cell.Null || !t.IsText() && isBlank(v) {
 		return dst, ErrNull
 	}

@@ -18,6 +18,9 @@ type declared struct {
 	from        []string
 	steps       []step
 	volatile    bool
+	// sourceType and keyPlace are from the page's remarks.
+	sourceType string
+	keyPlace   int32
 }
 
 func (r *rules) newDeclared(settings *sluicev1.Column, values map[string]string) (*declared, error) {

@@ -81,7 +81,7 @@ func (f *field) child(key string, r *rules) *field {
 
 func newField(path []string, r *rules) *field {
 	f := &field{path: path, dotted: strings.Join(path, "."), index: unlisted}
-	f.whole = len(path) >= maxDepth || len(f.dotted) >= maxPathSize
+	f.whole = len(path) >= maxDepth || len(f.dotted) >= maxPathSize || column.SpellingOf(r.remarks.GetTypes()[path[0]]) == column.LiteralJSON
 	f.volatile = r.volatile.touches(f.dotted)
 	if len(r.columns) == 0 {
 		return f

@@ -15,6 +15,8 @@ type rules struct {
 	volatile volatility
 	columns  []*declared
 	explodes []explode
+	// remarks may be nil.
+	remarks *sluicev1.Remarks
 }
 
 type explode struct {
@@ -35,6 +37,7 @@ func compile(page *sluicev1.Page) (*rules, error) {
 	r := &rules{
 		unwrap:   shape.GetUnwrap(),
 		nulls:    nulls{},
+		remarks:  page.GetRemarks(),
 		ignore:   shape.GetHashIgnore(),
 		volatile: newVolatility(shape.GetHashIgnore(), shape.GetUnwrap()),
 	}
@@ -63,6 +66,7 @@ func (r *rules) declare(columns []*sluicev1.Column, values map[string]string) er
 		if err != nil {
 			return fmt.Errorf("column %s: %w", settings.GetName(), err)
 		}
+		c.inherit(settings, r.remarks)
 		r.columns = append(r.columns, c)
 	}
 	return nil

@@ -41,7 +41,7 @@ func newTable(r *rules) *table {
 	t := &table{rules: r, objects: objects{layouts: map[string]*layout{}}, taken: make([]choice, len(r.columns))}
 	t.hasher = hasher{objects: &t.objects, ignore: r.ignore}
 	for _, c := range r.columns {
-		t.listed = append(t.listed, &sluicev1.Field{Column: c.name, Volatile: c.volatile})
+		t.listed = append(t.listed, &sluicev1.Field{Column: c.name, Volatile: c.volatile, Type: c.sourceType, KeyPlace: c.keyPlace})
 	}
 	return t
 }

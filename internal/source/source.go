@@ -70,6 +70,8 @@ type Outcome struct {
 	// Newest is the latest time.field that sync: new saw, leaving out times
 	// after the run's start.
 	Newest time.Time
+	// Rows is how many a lot of a SQL table had, and nil for any other segment.
+	Rows *int64
 	// Warnings are sentences for the run's report.
 	Warnings []string
 	// Reached is kept once the read's pages are committed, even if it ended in an error.

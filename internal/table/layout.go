@@ -95,6 +95,7 @@ func (t *Table) Layout(fields []*sluicev1.Field, refused Refused) (*Layout, erro
 			if f.GetColumn() == "" {
 				l.routes[i].rank = rankOf(f.GetPath(), c.Name)
 			}
+			l.Slots[slot].Reading.Spelling = max(l.Slots[slot].Reading.Spelling, column.SpellingOf(f.GetType()))
 			l.Slots[slot].Volatile = l.Slots[slot].Volatile || f.GetVolatile()
 		} else if name := fieldName(f); refused[name] != "" {
 			l.Homeless[i] = name

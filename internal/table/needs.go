@@ -139,6 +139,8 @@ func (d *draft) look(rows []*sluicev1.Row) {
 	asks := make([]uint8, len(d.fields))
 	for i, c := range d.columns {
 		switch {
+		case d.fields[i].GetType() != "":
+			asks[i] = skip
 		case c == nil:
 			asks[i] = guess
 		case !d.chose(c, d.fields[i]) || d.refused[fieldName(d.fields[i])] != "":
@@ -161,6 +163,9 @@ func (d *draft) look(rows []*sluicev1.Row) {
 		}
 	}
 	for i, c := range d.columns {
+		if f := d.fields[i]; c != nil && f.GetType() != "" && d.chose(c, f) && d.refused[fieldName(f)] == "" {
+			wider[i] = column.Follow(c.SQL, f.GetType())
+		}
 		if d.parent != nil && d.made && slices.Contains(d.Key, c) && d.declared[c].GetType() != c.SQL {
 			wider[i] = d.declared[c].GetType() // the parent's key has widened
 		}
@@ -227,7 +232,7 @@ func (d *draft) urgency(i int) int {
 	switch {
 	case f.GetColumn() != "":
 		return 2
-	case slices.ContainsFunc(append(d.newKey(), d.target().GetDeletes().GetWithin()), func(name string) bool {
+	case f.GetKeyPlace() > 0, slices.ContainsFunc(append(d.newKey(), d.target().GetDeletes().GetWithin()), func(name string) bool {
 		return name != "" && sameName(name, column.Name(f.GetPath()))
 	}):
 		return 1
@@ -254,6 +259,8 @@ func (d *draft) typeOf(i int) string {
 		return "timestamptz"
 	case declared.GetDivide() != "":
 		return "numeric"
+	case d.fields[i].GetType() != "":
+		return d.fields[i].GetType()
 	case guess == "" && declared.GetRequired():
 		return "text"
 	case guess == "text" && d.sweepsBy(column.Name(d.fields[i].GetPath())):
@@ -332,6 +339,9 @@ func (d *draft) found() bool {
 	}
 	for _, name := range d.target().GetMetadata() {
 		c.Add = append(c.Add, Definition{Name: name, SQL: cmp.Or(d.declaration(&sluicev1.Field{Column: name}).GetType(), metadata[name])})
+	}
+	if d.takeSourceKey() {
+		return true
 	}
 	for _, name := range d.newKey() {
 		i := slices.IndexFunc(c.Add, func(a Definition) bool { return a.Name == name })

@@ -161,8 +161,10 @@ type Field struct {
 	// Its value comes from a field that the content hash ignores.
 	Volatile bool `protobuf:"varint,3,opt,name=volatile,proto3" json:"volatile,omitempty"`
 	// From the page's remarks.
-	Type          string `protobuf:"bytes,4,opt,name=type,proto3" json:"type,omitempty"`
-	Textual       bool   `protobuf:"varint,5,opt,name=textual,proto3" json:"textual,omitempty"`
+	Type    string `protobuf:"bytes,4,opt,name=type,proto3" json:"type,omitempty"`
+	Textual bool   `protobuf:"varint,5,opt,name=textual,proto3" json:"textual,omitempty"`
+	// Its place in the source's own primary key, from 1; or 0.
+	KeyPlace      int32 `protobuf:"varint,10,opt,name=key_place,json=keyPlace,proto3" json:"key_place,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -230,6 +232,13 @@ func (x *Field) GetTextual() bool {
 		return x.Textual
 	}
 	return false
+}
+
+func (x *Field) GetKeyPlace() int32 {
+	if x != nil {
+		return x.KeyPlace
+	}
+	return 0
 }
 
 type Fields struct {
@@ -455,13 +464,15 @@ const file_sluicev1_batch_proto_rawDesc = "" +
 	"\x0fexploded_fields\x18\t \x03(\v2\x11.sluice.v1.FieldsR\x0eexplodedFields\x12\x14\n" +
 	"\x05error\x18\n" +
 	" \x01(\tR\x05error\x12\x12\n" +
-	"\x04gone\x18\v \x01(\bR\x04gone\"}\n" +
+	"\x04gone\x18\v \x01(\bR\x04gone\"\x9a\x01\n" +
 	"\x05Field\x12\x12\n" +
 	"\x04path\x18\x01 \x03(\tR\x04path\x12\x16\n" +
 	"\x06column\x18\x02 \x01(\tR\x06column\x12\x1a\n" +
 	"\bvolatile\x18\x03 \x01(\bR\bvolatile\x12\x12\n" +
 	"\x04type\x18\x04 \x01(\tR\x04type\x12\x18\n" +
-	"\atextual\x18\x05 \x01(\bR\atextual\"2\n" +
+	"\atextual\x18\x05 \x01(\bR\atextual\x12\x1b\n" +
+	"\tkey_place\x18\n" +
+	" \x01(\x05R\bkeyPlace\"2\n" +
 	"\x06Fields\x12(\n" +
 	"\x06fields\x18\x01 \x03(\v2\x10.sluice.v1.FieldR\x06fields\"\x9e\x02\n" +
 	"\x03Row\x12\x1a\n" +

@@ -188,7 +188,9 @@ type Remarks struct {
 	// The source has only text, so a string may be a number or a boolean.
 	Textual bool `protobuf:"varint,3,opt,name=textual,proto3" json:"textual,omitempty"`
 	// For key: position, the place of each record in its file: 16 bytes each.
-	Positions     []byte `protobuf:"bytes,4,opt,name=positions,proto3" json:"positions,omitempty"`
+	Positions []byte `protobuf:"bytes,4,opt,name=positions,proto3" json:"positions,omitempty"`
+	// The keys of the fields that are the source's own primary key.
+	Key           []string `protobuf:"bytes,10,rep,name=key,proto3" json:"key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -247,6 +249,13 @@ func (x *Remarks) GetTextual() bool {
 func (x *Remarks) GetPositions() []byte {
 	if x != nil {
 		return x.Positions
+	}
+	return nil
+}
+
+func (x *Remarks) GetKey() []string {
+	if x != nil {
+		return x.Key
 	}
 	return nil
 }
@@ -557,12 +566,14 @@ const file_sluicev1_page_proto_rawDesc = "" +
 	"\x04body\x18\x05 \x01(\fR\x04body\x12(\n" +
 	"\x04kept\x18\x06 \x01(\v2\x14.sluice.v1.ReferenceR\x04kept\x120\n" +
 	"\taddresses\x18\a \x03(\v2\x12.sluice.v1.AddressR\taddresses\x12,\n" +
-	"\aremarks\x18\b \x01(\v2\x12.sluice.v1.RemarksR\aremarks\"\xa7\x02\n" +
+	"\aremarks\x18\b \x01(\v2\x12.sluice.v1.RemarksR\aremarks\"\xb9\x02\n" +
 	"\aRemarks\x129\n" +
 	"\arejects\x18\x01 \x03(\v2\x1f.sluice.v1.Remarks.RejectsEntryR\arejects\x123\n" +
 	"\x05types\x18\x02 \x03(\v2\x1d.sluice.v1.Remarks.TypesEntryR\x05types\x12\x18\n" +
 	"\atextual\x18\x03 \x01(\bR\atextual\x12\x1c\n" +
-	"\tpositions\x18\x04 \x01(\fR\tpositions\x1a:\n" +
+	"\tpositions\x18\x04 \x01(\fR\tpositions\x12\x10\n" +
+	"\x03key\x18\n" +
+	" \x03(\tR\x03key\x1a:\n" +
 	"\fRejectsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x05R\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a8\n" +
