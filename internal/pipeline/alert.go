@@ -104,7 +104,7 @@ var alertsKey = optional("alerts", listOf(object(append(slices.Clone(serviceKeys
 var quietKey = optional("quiet_after", oneOf(checked(validQuiet), object(
 	optional("success", span, "The longest time without a run that succeeds."),
 	optional("change", span, "The longest time without a run that changes a row."),
-)), "How long without a success is worth an alert, or never. Default: three times of the schedule, and at least 15m.")
+)), "How long without a success is worth an alert, or never. Default: until 30m after its next scheduled time.")
 
 func validQuiet(text string) error {
 	if text == "never" {

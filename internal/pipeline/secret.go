@@ -79,6 +79,7 @@ func (l *loader) hideIn(n *node, place secrecy) {
 	case place == hook:
 		l.hideAddress(n)
 		l.addSecret(n.text)
+		n.shown = mask
 	case place == credential, place == byName && namedSecret(n), place == private && keyAsUser(n):
 		l.hide(n)
 	}

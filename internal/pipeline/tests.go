@@ -48,7 +48,9 @@ var shapelessKeys = []string{
 }
 
 // dispensable reports whether this load can do without a value.
-func (l *loader) dispensable(n *node) bool { return l.offline && slices.Contains(shapelessKeys, n.setting()) }
+func (l *loader) dispensable(n *node) bool {
+	return l.offline && slices.Contains(shapelessKeys, n.setting())
+}
 
 // setting returns the key, of the file or of a task, that n was written under.
 func (n *node) setting() string {

@@ -73,7 +73,8 @@ func (db *DB) Tasks(ctx context.Context, pipeline string) ([]Task, error) {
 		left join sluice.tables b on b.id = t.table_id
 		cross join lateral (select exists (
 			select from sluice.fetchers f where f.service and f.alive_until > now() and t.id = any (f.tasks)) served) s
-		where $1 in ('', t.pipeline) order by t.pipeline, t.position, t.id`, pipeline)
+		where $1 in ('', t.pipeline) and t.pipeline not in (select name from sluice.sandboxes)
+		order by t.pipeline, t.position, t.id`, pipeline)
 }
 
 // SetCursor moves a task's cursor; the zero time clears it. A run that is open

@@ -16,6 +16,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/sluice/sluice/internal/alert"
 	"github.com/sluice/sluice/internal/pipeline"
 	"github.com/sluice/sluice/internal/queue"
 	"github.com/sluice/sluice/internal/store"
@@ -68,6 +69,9 @@ func Serve(ctx context.Context, config Config) error {
 	}
 	f.running.Go(func() { f.every(ctx, time.Second, "could not check the schedules", f.ring) })
 	f.running.Go(func() { f.every(ctx, 2*time.Second, "could not pick up a changed file", f.reload) })
+	f.running.Go(func() {
+		alert.NewWatcher(f.DB, f.Log, f.Metrics).Serve(ctx, func() []*pipeline.Pipeline { return f.catalog.Load().pipelines() })
+	})
 	f.work(ctx)
 	return nil
 }
@@ -79,6 +83,8 @@ func Once(ctx context.Context, config Config, tasks []*pipeline.Task, options st
 	if err != nil {
 		return nil, err
 	}
+	finishAlerts := alert.NewWatcher(f.DB, f.Log, nil).Attend(ctx, config.Pipelines[0])
+	defer finishAlerts()
 	requests, err := f.DB.Ask(ctx, f.catalog.Load().idsOf(tasks), options, f.id)
 	if err != nil {
 		return nil, err
