@@ -134,16 +134,18 @@ const closeRun = `
 			select w from (
 				select unnest(r.warnings || $7::text[]) w, 1 rank
 				union all select unnest(warnings), 2 from sluice.segments where run_id = $1
+				union all select warning, 2 from (` + shortLots + `) lots
 				union all select unnest(warnings), 3 from sluice.receipts where run_id = $1
 			) w group by w order by min(rank), w limit 20)
 	where id = $1`
 
 // answerRequest leaves the request open after a resumed run, which a fresh one
-// must follow, and after a scheduled run that failed, which is tried again.
+// must follow, and after a scheduled run that failed, which is tried again. The
+// copy of a whole SQL table is not followed, or resuming it would save nothing.
 const answerRequest = `
 	update sluice.requests q set
 		done = done or $2 or case when r.status = 'failed' then q.reason = 'asked'
-			else not r.resumed or r.options ?| array['from', 'to'] end,
+			else not r.resumed or r.options ?| array['from', 'to'] or r.cursor_rule = '' and ` + ofTable + ` end,
 		failures = failures + (r.status = 'failed')::int,
 		not_before = case when r.status = 'failed' then now() + least(interval '5s' * 2 ^ least(failures, 10), '30m') else not_before end,
 		runs = case when q.reason = 'asked' then runs else '{}' end

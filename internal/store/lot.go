@@ -1,0 +1,40 @@
+package store
+
+import "context"
+
+// Lot is a segment of a SQL table's run. Its JSON is part of the command line's output.
+type Lot struct {
+	Name string `json:"name"`
+	// Status is waiting, reading, read (but not all committed), done, incomplete or failed.
+	Status string `json:"status"`
+	// Rows is how many the source sent; nil until the lot has been read.
+	Rows  *int64  `json:"rows"`
+	Error *string `json:"error"`
+}
+
+// ofTable is true of a run r that copies a SQL table.
+const ofTable = `r.request->>'method' = 'SELECT' and not r.options ? 'replay'`
+
+// Lots returns those of a run, in order. Only a run that copies a SQL table has any.
+func (db *DB) Lots(ctx context.Context, run int64) ([]Lot, error) {
+	return all[Lot](ctx, db, `
+		select s.work->>'lot', case
+				when s.error <> '' then 'failed'
+				when s.state = 'reading' and r.status = 'open' then 'reading'
+				when s.state <> 'read' then 'waiting'
+				when s.incomplete <> '' then 'incomplete'
+				when r.status in ('succeeded', 'held') or `+committed+` then 'done'
+				else 'read' end,
+			case when s.state = 'read' then s.source_rows end, nullif(coalesce(nullif(s.error, ''), s.incomplete), '')
+		from sluice.runs r join sluice.segments s on s.run_id = r.id
+		where r.id = $1 and `+ofTable+` order by s.number`, run)
+}
+
+// shortLots selects a warning for each lot of the run $1 that has fewer rows in the table than at the source.
+const shortLots = `
+	select format('lot %s has %s rows at the source, and %s were loaded: %s were rejected, and %s repeat a key',
+		s.work->>'lot', s.source_rows, c.loaded, c.rejected, c.skipped) warning
+	from sluice.segments s, lateral (
+		select sum(inserted + updated + unchanged) loaded, sum(rejected) rejected, sum(skipped) skipped
+		from sluice.receipts where (run_id, segment, attempt) = (s.run_id, s.number, s.attempt)) c
+	where s.run_id = $1 and s.source_rows > 0 and c.loaded < s.source_rows and ` + complete
