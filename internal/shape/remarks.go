@@ -1,6 +1,8 @@
 package shape
 
 import (
+	"crypto/sha256"
+
 	"maps"
 	"slices"
 
@@ -14,8 +16,10 @@ const positionSize = 16
 // addRemarked adds a record with what its source has said about it.
 func (b *builder) addRemarked(record document.Value, position int, remarks *sluicev1.Remarks) *sluicev1.Row {
 	if reason, rejected := remarks.GetRejects()[int32(position)]; rejected {
-		b.rows = append(b.rows, b.count(b.parent.reject([]byte(record.Text()), reason), position))
-		return b.rows[len(b.rows)-1]
+		row := b.count(b.parent.reject([]byte(record.Text()), reason), position)
+		sum := sha256.Sum256(append([]byte(reason), row.GetText()...)) // equal lines in two places are two rejects
+		row.Hash, b.rows = sum[:], append(b.rows, row)
+		return row
 	}
 	row := b.add(record, position)
 	if end := (position + 1) * positionSize; end <= len(remarks.GetPositions()) {

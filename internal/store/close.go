@@ -106,6 +106,7 @@ func Close(ctx context.Context, tx pgx.Tx, run *Run, v Verdict) error {
 		batch.Queue(`update sluice.parents set digest = planned_digest, fetched_at = clock_timestamp(), planned_for = null
 			where task_id = $1 and planned_for = $2`, run.Task, run.StartedAt)
 	}
+	queueReached(batch, run, v)
 	if v.displaced {
 		batch.Queue(`update sluice.requests q set runs = array_remove(runs, r.id) from sluice.runs r where r.id = $1 and q.id = r.request_id`, run.ID)
 	} else {

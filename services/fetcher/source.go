@@ -80,7 +80,22 @@ func (s *start) askSource(ctx context.Context, tx pgx.Tx, p *store.Plan, facts s
 	if planned.NoSnapshot {
 		p.Settings.Target.Deletes = nil
 	}
-	return nil
+	return store.Note(ctx, tx, s.task.id, planned.Memos)
+}
+
+// recall returns what a task that reads files knows of them.
+func (s *start) recall(ctx context.Context, tx pgx.Tx) (facts source.Facts, warnings []string, err error) {
+	if s.task.Kind != pipeline.KindFiles {
+		return facts, nil, nil
+	}
+	facts, rewound, err := store.Recall(ctx, tx, s.task.id)
+	if rewound {
+		warnings = append(warnings, "committed rows have vanished from "+s.table.String()+", so their files are read again")
+	}
+	if s.opening.Request.Options.Restart {
+		facts.Reached = nil
+	}
+	return facts, warnings, err
 }
 
 func forSource(s store.Segment, start time.Time) source.Segment {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/sluice/sluice/internal/pipeline"
 	"github.com/sluice/sluice/internal/queue"
-	"github.com/sluice/sluice/internal/source"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/table"
 	"github.com/sluice/sluice/services/fetcher/internal/plan"
@@ -111,8 +110,10 @@ func (s *start) open(ctx context.Context) error {
 		})
 	}
 	return s.serving(ctx, func(ctx context.Context, tx pgx.Tx) error {
-		if resumed, err := store.ResumeRun(ctx, tx, s.task.id, s.opening); resumed || err != nil {
-			return err
+		if s.task.Kind != pipeline.KindFiles { // a fresh plan goes on from what was reached
+			if resumed, err := store.ResumeRun(ctx, tx, s.task.id, s.opening); resumed || err != nil {
+				return err
+			}
 		}
 		p, err := s.planSync(ctx, tx)
 		if err != nil {
@@ -167,6 +168,10 @@ func (s *start) planSync(ctx context.Context, tx pgx.Tx) (p store.Plan, err erro
 	if facts.Start, err = store.StartTime(ctx, tx, s.task.id); err != nil {
 		return p, err
 	}
+	recalled, warnings, err := s.recall(ctx, tx)
+	if err != nil {
+		return p, err
+	}
 	if !facts.Options.Ranged() {
 		if facts.Cursor, rewound, err = store.Cursor(ctx, tx, s.task.id); err != nil {
 			return p, err
@@ -178,11 +183,11 @@ func (s *start) planSync(ctx context.Context, tx pgx.Tx) (p store.Plan, err erro
 	if p, err = plan.Sync(s.task.Task, facts); err != nil {
 		return p, err
 	}
-	if rewound {
+	if p.Warnings = append(p.Warnings, warnings...); rewound {
 		p.Warnings = append(p.Warnings, s.rewindWarning(facts.Cursor))
 	}
 	p.Settings = proto.CloneOf(s.task.Settings)
-	if err := s.askSource(ctx, tx, &p, source.Facts{}); err != nil {
+	if err := s.askSource(ctx, tx, &p, recalled); err != nil {
 		return p, err
 	}
 	if !p.Sweeps() {
