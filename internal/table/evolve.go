@@ -98,6 +98,9 @@ func (t *Table) create(ctx context.Context, tx pgx.Tx, c Change) error {
 func (t *Table) retype(r Definition) []string {
 	c := t.Column(r.Name)
 	statements := []string{fmt.Sprintf("alter table %s alter %s type %s", t.Ident(), c.Ident(), r.SQL)}
+	if c.SQL == "date" && r.SQL == "timestamptz" {
+		statements[0] += fmt.Sprintf(" using %s::timestamp at time zone %s", c.Ident(), Literal(t.Zone.String()))
+	}
 	if i := slices.Index(t.Key, c); i >= 0 {
 		statements = append(statements,
 			fmt.Sprintf("alter table %s alter k%d type %s", t.Ledger(), i, r.SQL),

@@ -123,7 +123,12 @@ func (d *draft) match() {
 			continue
 		}
 		candidates := slices.Concat(alike[column.Loose(strings.Join(path, ""))], alike[column.Loose(column.Name(path))])
-		candidates = slices.DeleteFunc(candidates, func(c *Column) bool { return exclusive && d.taken[c.Name] })
+		candidates = slices.DeleteFunc(candidates, func(c *Column) bool {
+			if d.fields[i].GetTextual() { // the next file may spell its header another way
+				return exclusive && slices.Contains(d.columns, c)
+			}
+			return exclusive && d.taken[c.Name]
+		})
 		if len(candidates) > 0 {
 			c := slices.MinFunc(candidates, func(a, b *Column) int { return cmp.Compare(rankOf(path, a.Name), rankOf(path, b.Name)) })
 			d.columns[i], d.taken[c.Name] = c, true
@@ -134,7 +139,7 @@ func (d *draft) match() {
 
 // look goes through the values, for the types of new columns and for those that need a wider one.
 func (d *draft) look(rows []*sluicev1.Row) {
-	const skip, guess, widen, widenKey = 0, 1, 2, 3
+	const skip, guess, widen, widenKey, guessAgain = 0, 1, 2, 3, 4
 	d.guesses = make([]column.Guess, len(d.fields))
 	asks := make([]uint8, len(d.fields))
 	for i, c := range d.columns {
@@ -147,6 +152,10 @@ func (d *draft) look(rows []*sluicev1.Row) {
 			asks[i] = skip
 		case slices.Contains(d.Key, c):
 			asks[i] = widenKey
+		case d.fields[i].GetTextual() && !d.sweepsBy(c.Name):
+			if resumed, ok := column.Resume(c.SQL); ok {
+				asks[i], d.guesses[i] = guessAgain, resumed
+			}
 		case c.SQL == "bigint":
 			asks[i] = widen
 		}
@@ -155,8 +164,12 @@ func (d *draft) look(rows []*sluicev1.Row) {
 	for _, row := range rows {
 		for i, value := range cell.All(row) {
 			switch asks[i] {
-			case guess:
-				d.guesses[i].See(value)
+			case guess, guessAgain:
+				if d.fields[i].GetTextual() {
+					d.guesses[i].SeeText(value)
+				} else {
+					d.guesses[i].See(value)
+				}
 			case widen, widenKey:
 				wider[i] = max(wider[i], d.columns[i].Type.Widen(value, asks[i] == widenKey)) // "" < numeric < text
 			}
@@ -168,6 +181,11 @@ func (d *draft) look(rows []*sluicev1.Row) {
 		}
 		if d.parent != nil && d.made && slices.Contains(d.Key, c) && d.declared[c].GetType() != c.SQL {
 			wider[i] = d.declared[c].GetType() // the parent's key has widened
+		}
+		if asks[i] == guessAgain {
+			if was, _ := column.Resume(c.SQL); d.guesses[i].SQL() != was.SQL() {
+				wider[i] = d.guesses[i].SQL()
+			}
 		}
 		if wider[i] != "" && wider[i] != c.SQL {
 			d.change.Retype = append(d.change.Retype, Definition{c.Name, wider[i], fieldName(d.fields[i])})
@@ -316,9 +334,12 @@ func (d *draft) name(f *sluicev1.Field) string {
 // Equal records in two scopes are two rows.
 func (t *Table) newKey() (names []string) {
 	switch {
-	case t.target().GetKeying() == sluicev1.Target_KEYING_CONTENT:
+	case t.target().GetKeying() == sluicev1.Target_KEYING_CONTENT || t.byPosition():
 		for _, s := range t.target().GetScope() {
 			names = append(names, s.GetColumn())
+		}
+		if t.byPosition() {
+			return append(names, SourcePosition)
 		}
 		return append(names, ContentHash)
 	case len(t.target().GetKey()) > 0:

@@ -26,12 +26,14 @@ const (
 	SourceFile     = "source_file"
 	RecordIndex    = "record_index"
 	LotName        = "lot_name"
+	// SourcePosition is the key of a task that has key: position.
+	SourcePosition = "source_position"
 )
 
 // metadata gives each metadata column's definition in a new table.
 var metadata = map[string]string{
 	Payload: "jsonb", ContentHash: "text", FetchedAt: "timestamptz", IsDelete: "smallint not null default 0",
-	SourceEndpoint: "text", SourceFile: "text", RecordIndex: "integer", LotName: "text",
+	SourceEndpoint: "text", SourceFile: "text", RecordIndex: "integer", LotName: "text", SourcePosition: "uuid",
 }
 
 // Column is a column as the catalog has it.
@@ -183,6 +185,8 @@ func (t *Table) resolveKey() error {
 	switch {
 	case byContent && !byHash:
 		names = []string{ContentHash}
+	case t.byPosition() && !slices.Contains(primary, SourcePosition) && (t.Column(SourcePosition) != nil || !t.fillable(primary)):
+		names = []string{SourcePosition}
 	case len(names) == 0 && len(primary) > 0:
 		names = primary
 	case len(names) == 0:
@@ -202,6 +206,15 @@ func (t *Table) resolveKey() error {
 	}
 	t.Indexed, t.Unique = t.indexedBy(t.Key)
 	return nil
+}
+
+func (t *Table) byPosition() bool { return t.target().GetKeying() == sluicev1.Target_KEYING_POSITION }
+
+// fillable reports whether a table that has no source_position can go by its primary key instead.
+func (t *Table) fillable(primary []string) bool {
+	return len(primary) > 0 && !slices.ContainsFunc(primary, func(name string) bool {
+		return t.Column(name).generated || name == SourceFile || name == RecordIndex
+	})
 }
 
 // indexedBy reports whether an index begins with these columns, in any order,

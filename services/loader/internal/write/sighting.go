@@ -94,6 +94,8 @@ func (s *sheet) gather(row *sluicev1.Row) {
 			s.values.Cells[i] = cell.Value{Kind: cell.String, Text: []byte(address[i])}
 		} else if c.Name == table.ContentHash {
 			s.values.Cells[i] = cell.Value{Kind: cell.String, Text: hex.AppendEncode(nil, row.GetHash())}
+		} else if c.Name == table.SourcePosition && row.GetSourcePosition() != nil {
+			s.values.Cells[i] = cell.Value{Kind: cell.String, Text: hex.AppendEncode(nil, row.GetSourcePosition())}
 		}
 	}
 }
@@ -118,7 +120,7 @@ func (s *sheet) appendKey(keys []byte) (grown, key []byte, rejection string) {
 }
 
 func noKey(name string) string {
-	return fmt.Sprintf("the record has no key %s. If another field identifies it, name that in key", name)
+	return fmt.Sprintf("the record has no key %s. If another field identifies it, name that in key; if none does, set key: content, or key: position for a file", name)
 }
 
 func (s *sheet) checkRequired() (rejection string) {

@@ -104,7 +104,11 @@ func (e *encoder) metadata(name string, g *sighting) cell.Value {
 	case table.ContentHash:
 		kind, e.scratch = cell.String, hex.AppendEncode(e.scratch[:0], g.row.GetHash())
 	case table.RecordIndex:
-		e.scratch = strconv.AppendInt(e.scratch[:0], int64(g.row.GetPosition()), 10)
+		e.scratch = strconv.AppendInt(e.scratch[:0], e.batch.GetOrigin().GetFirstIndex()+int64(g.row.GetPosition()), 10)
+	case table.SourcePosition:
+		if kind, e.scratch = cell.String, hex.AppendEncode(e.scratch[:0], g.row.GetSourcePosition()); len(e.scratch) == 0 {
+			kind = cell.Null
+		}
 	case table.IsDelete:
 		if e.scratch = append(e.scratch[:0], '0'); g.deleted() {
 			e.scratch[0] = '1'

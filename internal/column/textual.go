@@ -1,0 +1,46 @@
+package column
+
+import (
+	"bytes"
+
+	"github.com/sluice/sluice/internal/cell"
+)
+
+// maxTextualDigits is the longest run of digits that passes for a number.
+const maxTextualDigits = 40
+
+// SeeText is [Guess.See] for a source that has only text. A string counts as a
+// number or a boolean if its column would give the same text back, so 007,
+// +86 and 1e5 stay text.
+func (g *Guess) SeeText(v cell.Value) {
+	switch {
+	case v.Kind != cell.String:
+	case isShortInteger(v.Text):
+		g.seen |= integers
+		return
+	case isWrittenNumber(v.Text):
+		v.Kind = cell.Number
+	case bytes.EqualFold(v.Text, []byte("true")), bytes.EqualFold(v.Text, []byte("false")):
+		v.Kind = cell.Bool
+	}
+	g.See(v)
+}
+
+func isWrittenNumber(text []byte) bool {
+	digits := func(text []byte) bool {
+		return len(text) > 0 && len(text) <= maxTextualDigits && !bytes.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
+	}
+	whole, fraction, pointed := bytes.Cut(bytes.TrimPrefix(text, []byte("-")), []byte("."))
+	return digits(whole) && (whole[0] != '0' || len(whole) == 1) && (!pointed || digits(fraction))
+}
+
+var sortsByType = map[string]sorts{
+	"boolean": booleans, "bigint": integers, "numeric": decimals, "date": dates,
+	"timestamptz": times, "timestamp with time zone": times,
+}
+
+// Resume returns the guess that gave a column its type, so that more values can
+// be seen. It reports false for a type that no value would change.
+func Resume(sql string) (Guess, bool) {
+	return Guess{sortsByType[sql]}, sortsByType[sql] != 0
+}
