@@ -210,7 +210,7 @@ func (o outcome) runs() []store.Report {
 func TestBadUsageExitsWith2AndStartsNothing(t *testing.T) {
 	d := bareDesk(t)
 	d.shop("t: {path: /t}")
-	d.write("typo.yaml", "url: "+d.api.URL+"\ntasks:\n  t:\n    path: /t\n    conflcit: update\n")
+	d.write("typo.yaml", "url: "+d.api.URL+"\ntasks:\n  t:\n    path: /t\n    konflict: update\n")
 	for line, want := range map[string]string{
 		"stauts":                                "Did you mean this?\n status",
 		"run":                                   "Usage: sluice run FILE",

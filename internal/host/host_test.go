@@ -153,21 +153,21 @@ func TestPrivateServersStartOnDemandAndOutliveTheirClients(t *testing.T) {
 	h, err := configured(t)
 	check(t, err)
 	var events []string
-	start := func(name, url string, inUse func() bool) (string, io.Closer, error) {
+	start := func(name string, inUse func() bool) io.Closer {
 		events = append(events, "start "+name)
-		return url, closerFunc(func() error {
+		return closerFunc(func() error {
 			events = append(events, fmt.Sprint("stop ", name, " ", inUse()))
 			return nil
-		}), nil
+		})
 	}
 	h.Private.Postgres = func(ctx context.Context) (string, io.Closer, error) {
-		return start("postgres", dbURL, func() bool { return h.db.Load().Ping(ctx) == nil })
+		return dbURL, start("postgres", func() bool { return h.db.Load().Ping(ctx) == nil }), nil
 	}
 	h.Private.NATS = func(_ context.Context, id string) (string, io.Closer, error) {
 		if id != h.db.Load().ID {
 			t.Errorf("NATS was started for the database %q", id)
 		}
-		return start("nats", natsURL, func() bool { return h.queue.Load().Healthy() == nil })
+		return natsURL, start("nats", func() bool { return h.queue.Load().Healthy() == nil }), nil
 	}
 	for range 2 {
 		_, _, err = h.Both(t.Context(), 1)
