@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/sluice/sluice/internal/control"
 	"github.com/sluice/sluice/internal/host"
 	"github.com/sluice/sluice/internal/local"
 	"github.com/sluice/sluice/internal/pipeline"
@@ -124,7 +125,7 @@ func knownTasks(ctx context.Context, db *store.DB, args []string) ([]store.Task,
 	if len(tasks) == 0 {
 		return nil, unknownPipeline(name, pipelines)
 	}
-	names, err := pipeline.MatchNames(taskNames(tasks), args[1:])
+	names, err := pipeline.MatchNames(control.Names(tasks), args[1:])
 	return slices.DeleteFunc(tasks, func(t store.Task) bool { return !slices.Contains(names, t.Name) }), host.Usage(err)
 }
 
@@ -140,14 +141,6 @@ func unknownPipeline(name string, known []string) error {
 func isFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && !info.IsDir()
-}
-
-func taskIDs(tasks []store.Task) []int32 {
-	return each(tasks, func(t store.Task) int32 { return t.ID })
-}
-
-func taskNames(tasks []store.Task) []string {
-	return each(tasks, func(t store.Task) string { return t.Name })
 }
 
 func each[From, To any](list []From, convert func(From) To) []To {
@@ -168,12 +161,9 @@ func (a *app) findRun(ctx context.Context, arg string) (*store.DB, store.Report,
 	if err != nil {
 		return nil, store.Report{}, err
 	}
-	runs, err := db.Reports(ctx, []int64{id})
-	if err != nil {
-		return nil, store.Report{}, err
+	run, err := control.ReadRun(ctx, db, id)
+	if errors.As(err, new(control.Missing)) {
+		err = fmt.Errorf("%w. List them with: %s", err, a.command("status", "--runs", "10"))
 	}
-	if len(runs) == 0 {
-		return nil, store.Report{}, host.Usage(fmt.Errorf("there is no run %d. List them with: %s", id, a.command("status", "--runs", "10")))
-	}
-	return db, runs[0], nil
+	return db, run, err
 }

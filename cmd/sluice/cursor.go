@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/internal/control"
 	"github.com/sluice/sluice/internal/host"
 	"github.com/sluice/sluice/internal/pipeline"
 	"github.com/sluice/sluice/internal/store"
@@ -49,11 +50,11 @@ func (a *app) cursor(ctx context.Context, args []string, f cursorFlags) error {
 	if err != nil {
 		return err
 	}
-	zone := zoneOf(task)
+	zone := task.Zone()
 	var to time.Time
 	switch {
 	case f.set != "":
-		to, err = readTime("--set", f.set, zone)
+		to, err = control.ReadTime("--set", f.set, zone)
 	case f.fromTable:
 		to, err = newestFetch(ctx, db, task, settings)
 	case f.clear:
@@ -130,7 +131,7 @@ func moveCursor(ctx context.Context, db *store.DB, task store.Task, to store.Tim
 		return err
 	}
 	if to.After(now) {
-		return host.Usage(fmt.Errorf("%s: %s is in the future, so records until then would be skipped. Give --set an earlier time", task.Name, clock(to, zoneOf(task))))
+		return host.Usage(fmt.Errorf("%s: %s is in the future, so records until then would be skipped. Give --set an earlier time", task.Name, clock(to, task.Zone())))
 	}
 	return db.SetCursor(ctx, task.ID, to.Time)
 }

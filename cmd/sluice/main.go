@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/internal/control"
 	"github.com/sluice/sluice/internal/host"
 	"github.com/sluice/sluice/internal/store"
 )
@@ -99,6 +100,14 @@ func (a *app) complain(err error) int {
 		for line := range strings.SplitSeq(store.Explain(err), "\n") {
 			a.stderr.Sayf("%s", strings.ReplaceAll(line, "\t", "  "))
 		}
+	}
+	return exitStatus(err)
+}
+
+// exitStatus counts a wish that cannot be met, or that names nothing, as bad usage.
+func exitStatus(err error) int {
+	if errors.As(err, new(control.Invalid)) || errors.As(err, new(control.Missing)) {
+		return host.ExitUsage
 	}
 	return host.ExitStatus(err)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/internal/api"
+	"github.com/sluice/sluice/internal/control"
 	"github.com/sluice/sluice/internal/document"
 	"github.com/sluice/sluice/internal/host"
 	"github.com/sluice/sluice/internal/pipeline"
@@ -86,7 +87,7 @@ func (a *app) preview(ctx context.Context, file, name string, f previewFlags) er
 
 // segment returns what to ask for: of a task that reads windows, one step.
 func (f previewFlags) segment(task *pipeline.Task, now time.Time) (source.Segment, error) {
-	o, err := wish{from: f.from, to: f.to}.options(task.Zone)
+	o, err := control.Wish{From: f.from, To: f.to}.Options(task.Zone, flagName)
 	switch {
 	case err != nil:
 		return source.Segment{}, err

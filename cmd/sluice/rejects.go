@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/internal/control"
 	"github.com/sluice/sluice/internal/host"
 	"github.com/sluice/sluice/internal/screen"
 	"github.com/sluice/sluice/internal/store"
@@ -53,19 +54,14 @@ func (a *app) rejects(ctx context.Context, args []string, f rejectsFlags) error 
 	if err != nil {
 		return err
 	}
-	rejects, err := db.Rejections(ctx, taskIDs(tasks), f.run, f.limit+1)
-	if err != nil {
+	found, err := control.ReadRejects(ctx, db, tasks, f.run, f.limit)
+	switch {
+	case err != nil:
 		return err
+	case f.json:
+		return printJSON(a, found)
 	}
-	more := len(rejects) > f.limit
-	rejects = rejects[:min(len(rejects), f.limit)]
-	if f.json {
-		return printJSON(a, struct {
-			Rejects []store.Rejection `json:"rejects"`
-			More    bool              `json:"more"`
-		}{orEmpty(rejects), more})
-	}
-	return a.printRejects(rejects, more)
+	return a.printRejects(found.Rejects, found.More)
 }
 
 func (a *app) printRejects(rejects []store.Rejection, more bool) error {

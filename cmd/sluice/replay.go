@@ -2,17 +2,14 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/internal/host"
+	"github.com/sluice/sluice/internal/control"
 )
 
 func newReplay(a *app) *cobra.Command {
-	w := wish{replay: true}
+	w := wish{Wish: control.Wish{Replay: true}}
 	cmd := &cobra.Command{
 		Use:   "replay FILE [TASK...]",
 		Short: "Load kept pages again, with today's pipeline file",
@@ -36,17 +33,9 @@ their window, or by when they were fetched if they have none.`,
 
 // replayedTask returns which of the chosen tasks a run belongs to.
 func (a *app) replayedTask(ctx context.Context, id int64, pipeline string, chosen []string) (int, error) {
-	_, run, err := a.findRun(ctx, strconv.FormatInt(id, 10))
+	db, err := a.existingDB(ctx)
 	if err != nil {
 		return 0, err
 	}
-	task := slices.Index(chosen, run.Task)
-	switch {
-	case run.Pipeline != pipeline || task < 0:
-		return 0, host.Usage(fmt.Errorf("run %d is of the task %s in the pipeline %s. Name that one", id, run.Task, run.Pipeline))
-	case run.Replay:
-		return 0, host.Usage(fmt.Errorf("run %d is a replay, and fetched no pages. Find another with: %s",
-			id, a.command("status", pipeline, run.Task, "--runs", "10")))
-	}
-	return task, nil
+	return control.ReplayedTask(ctx, db, id, pipeline, chosen)
 }

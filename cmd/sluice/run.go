@@ -57,15 +57,15 @@ func (a *app) runFile(ctx context.Context, file string, patterns []string, w wis
 	if err != nil {
 		return err
 	}
-	if w.run != 0 {
-		task, err := a.replayedTask(ctx, w.run, p.Name, each(tasks, func(t *pipeline.Task) string { return t.Name }))
+	if w.Run != 0 {
+		task, err := a.replayedTask(ctx, w.Run, p.Name, each(tasks, func(t *pipeline.Task) string { return t.Name }))
 		if err != nil {
 			return a.conclude(nil, err, w.json, nil)
 		}
 		tasks = tasks[task : task+1]
 	}
 	verb := "run"
-	if w.replay {
+	if w.Replay {
 		verb = "replay"
 	}
 	runs, err := a.sync(ctx, p, tasks, options, w.fetchOnly)

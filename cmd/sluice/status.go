@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/internal/control"
 	"github.com/sluice/sluice/internal/host"
-	"github.com/sluice/sluice/internal/queue"
 	"github.com/sluice/sluice/internal/screen"
 	"github.com/sluice/sluice/internal/store"
 )
@@ -47,26 +46,7 @@ PIPELINE is a pipeline's name or its file. Times are in the pipeline's zone.`,
 	return cmd
 }
 
-// status is the document of status --json.
-type status struct {
-	Tasks []taskStatus `json:"tasks"`
-	// Backlog is nil if there is no NATS, or if BacklogError says why it could not be asked.
-	Backlog      *queue.Backlog `json:"backlog"`
-	BacklogError string         `json:"backlog_error,omitempty"`
-}
-
-type taskStatus struct {
-	store.Task
-	// Runs are the last ones, newest first.
-	Runs []store.Report `json:"runs"`
-	// Held is the run whose hold still stands, however many have run since.
-	Held *store.Report `json:"held"`
-}
-
-// holdDepth is how many runs back a hold is looked for.
-const holdDepth = 50
-
-func (a *app) readStatus(ctx context.Context, args []string, runs int) (s status, err error) {
+func (a *app) readStatus(ctx context.Context, args []string, runs int) (s control.Status, err error) {
 	db, err := a.existingDB(ctx)
 	if err != nil {
 		return s, err
@@ -75,59 +55,18 @@ func (a *app) readStatus(ctx context.Context, args []string, runs int) (s status
 	if err != nil {
 		return s, err
 	}
-	recent, err := db.RecentRuns(ctx, taskIDs(tasks), max(runs, holdDepth))
-	if err != nil {
+	if s, err = control.ReadStatus(ctx, db, tasks, runs); err != nil || !a.hasQueue() {
 		return s, err
 	}
-	runsOf := map[[2]string][]store.Report{}
-	for _, run := range recent {
-		key := [2]string{run.Pipeline, run.Task}
-		runsOf[key] = append(runsOf[key], run)
-	}
-	s.Tasks = each(tasks, func(task store.Task) taskStatus {
-		own := orEmpty(runsOf[[2]string{task.Pipeline, task.Name}])
-		return taskStatus{Task: task, Runs: own[:min(len(own), runs)], Held: standingHold(own)}
-	})
-	if s.Backlog, err = a.backlog(ctx); err != nil {
+	if q, err := a.host.Queue(ctx); err != nil {
 		s.BacklogError = err.Error()
+	} else {
+		s.ReadBacklog(ctx, q)
 	}
 	return s, nil
 }
 
-// standingHold picks, from runs that are newest first, the last held one that still wants an answer.
-// A later success mends an incomplete read; a later sweep that marked rows supersedes a held one.
-func standingHold(runs []store.Report) *store.Report {
-	mended := false
-	for _, run := range runs {
-		switch {
-		case run.Hold != nil && (run.Hold.Rows > 0 || !mended):
-			return &run
-		case run.Counts.Deleted > 0 && !run.Replay:
-			return nil
-		}
-		mended = mended || run.Status == store.StatusSucceeded && !run.Replay
-	}
-	return nil
-}
-
-func (a *app) backlog(ctx context.Context) (*queue.Backlog, error) {
-	if !a.hasQueue() {
-		return nil, nil
-	}
-	q, err := a.host.Queue(ctx)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	backlog, err := q.Backlog(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return &backlog, nil
-}
-
-func (a *app) printStatus(s status, history bool) error {
+func (a *app) printStatus(s control.Status, history bool) error {
 	if len(s.Tasks) == 0 {
 		a.stdout.Sayf("No task has run yet. Start with: %s", a.command("run", "FILE"))
 		return nil
@@ -149,13 +88,13 @@ func (a *app) printStatus(s status, history bool) error {
 	return nil
 }
 
-func (a *app) printTasks(tasks []taskStatus) error {
+func (a *app) printTasks(tasks []control.TaskStatus) error {
 	table := a.stdout.Table([]screen.Column{
 		{Name: "PIPELINE"}, {Name: "TASK"}, {Name: "RUN", Right: true}, statusColumn, {Name: "STARTED"},
 		{Name: "FETCHED", Right: true}, {Name: "CURSOR"}, {Name: "NEXT RUN"},
 	}...)
 	for _, task := range tasks {
-		zone, last := zoneOf(task.Task), []string{none, "never run", none, none}
+		zone, last := task.Zone(), []string{none, "never run", none, none}
 		if len(task.Runs) > 0 {
 			run := task.Runs[0]
 			last = []string{runID(run), string(run.Status), humanize.Time(run.StartedAt.Time), humanize.Comma(run.Counts.Fetched)}
@@ -165,12 +104,12 @@ func (a *app) printTasks(tasks []taskStatus) error {
 	return table.Flush()
 }
 
-func (a *app) printHistory(tasks []taskStatus) error {
+func (a *app) printHistory(tasks []control.TaskStatus) error {
 	table := a.stdout.Table(slices.Concat([]screen.Column{
 		{Name: "PIPELINE"}, {Name: "TASK"}, {Name: "RUN", Right: true}, {Name: "KIND"}, statusColumn, {Name: "STARTED"}, {Name: "TIME", Right: true},
 	}, countColumns)...)
 	for _, task := range tasks {
-		zone := zoneOf(task.Task)
+		zone := task.Zone()
 		for _, run := range task.Runs {
 			kind := "run"
 			if run.Replay {
@@ -184,7 +123,7 @@ func (a *app) printHistory(tasks []taskStatus) error {
 }
 
 // printTroubles prints the holds that stand, and what the tasks' last runs had to say.
-func (a *app) printTroubles(tasks []taskStatus) {
+func (a *app) printTroubles(tasks []control.TaskStatus) {
 	var runs []store.Report
 	retry := map[int64]string{}
 	for _, task := range tasks {

@@ -3,6 +3,7 @@ package main
 import (
 	"testing"
 
+	"github.com/sluice/sluice/internal/control"
 	"github.com/sluice/sluice/internal/store"
 )
 
@@ -40,31 +41,11 @@ func TestStatusShowsAHoldBehindLaterRuns(t *testing.T) {
 	d.sluice(0, "run", "shop.yaml", "--no-deletes")
 	d.sluice(0, "status").prints("shop t 3 succeeded", "0 pages to normalize").says("t: held: ", "sluice approve 2 --dry-run")
 	d.sluice(0, "status", "shop.yaml", "t", "--runs", "2").prints("shop t 3 run succeeded", "shop t 2 run held", "+08:00").omits(" 1  run")
-	s := decoded[status](d.sluice(0, "status", "--json"))
+	s := decoded[control.Status](d.sluice(0, "status", "--json"))
 	if task := s.Tasks[0]; len(task.Runs) != 1 || task.Held == nil || task.Held.Hold.Rows != 60 || task.Table != "public.t" || s.Backlog.KeptPages != 3 {
 		t.Errorf("status is %+v, %+v", task, s.Backlog)
 	}
 	d.sluice(2, "status", "shoq").says(`no pipeline "shoq". It has: shop`)
-}
-
-func TestStandingHold(t *testing.T) {
-	sweep := store.Report{ID: 1, Status: store.StatusHeld, Hold: &store.Hold{Rows: 5}}
-	incomplete := store.Report{ID: 1, Status: store.StatusHeld, Hold: &store.Hold{}}
-	succeeded := store.Report{ID: 2, Status: store.StatusSucceeded}
-	for name, c := range map[string]struct {
-		newestFirst []store.Report
-		stands      bool
-	}{
-		"a sweep outlasts a run that swept nothing": {[]store.Report{succeeded, sweep}, true},
-		"a later sweep supersedes it":               {[]store.Report{{Status: store.StatusSucceeded, Counts: store.Counts{Deleted: 1}}, sweep}, false},
-		"a success mends an incomplete read":        {[]store.Report{succeeded, incomplete}, false},
-		"a failure does not":                        {[]store.Report{{Status: store.StatusFailed}, incomplete}, true},
-		"nor does a replay":                         {[]store.Report{{Status: store.StatusSucceeded, Replay: true}, incomplete}, true},
-	} {
-		if got := standingHold(c.newestFirst); (got != nil) != c.stands {
-			t.Errorf("%s: got %+v", name, got)
-		}
-	}
 }
 
 func TestAnEmptyDatabaseGivesEmptyLists(t *testing.T) {

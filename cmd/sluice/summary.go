@@ -18,7 +18,7 @@ import (
 // the command: err if the wait failed, or else what the runs call for. again
 // spells the command that tries a run again.
 func (a *app) conclude(runs []store.Report, err error, asJSON bool, again func(store.Report) string) error {
-	if host.ExitStatus(err) == host.ExitUsage {
+	if exitStatus(err) == host.ExitUsage {
 		return err
 	}
 	var printing error

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/internal/host"
+	"github.com/sluice/sluice/internal/control"
 	"github.com/sluice/sluice/internal/queue"
 	"github.com/sluice/sluice/internal/store"
 )
@@ -37,16 +35,16 @@ stopping the wait does not stop the runs.`,
 	w.sharedFlags(cmd)
 	w.runFlags(cmd)
 	w.replayFlags(cmd)
-	cmd.Flags().BoolVar(&w.replay, "replay", false, "replay kept pages instead of reading the source")
+	cmd.Flags().BoolVar(&w.Replay, "replay", false, "replay kept pages instead of reading the source")
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait until the runs have closed")
 	return cmd
 }
 
 func (a *app) trigger(ctx context.Context, args []string, w wish, wait bool) error {
-	if err := w.check(); err != nil {
-		return host.Usage(err)
+	if err := w.Check(flagName); err != nil {
+		return err
 	}
-	db, tasks, requests, err := a.ask(ctx, args, w)
+	db, asked, err := a.ask(ctx, args, w)
 	switch {
 	case err != nil && wait:
 		return a.conclude(nil, err, w.json, nil)
@@ -55,17 +53,17 @@ func (a *app) trigger(ctx context.Context, args []string, w wish, wait bool) err
 	}
 	wake := a.nudgeFetchers(ctx)
 	if !wait {
-		return a.printAsked(tasks, w.json)
+		return a.printAsked(asked, w.json)
 	}
-	progress := a.showProgress(len(tasks))
-	runs, err := db.Await(ctx, a.host.Log, requests, wake, progress.update)
+	progress := a.showProgress(len(asked.Tasks))
+	runs, err := db.Await(ctx, a.host.Log, asked.Requests, wake, progress.update)
 	progress.stop()
 	if err != nil && ctx.Err() != nil {
-		err = fmt.Errorf("stopped waiting; the runs go on. Follow them with: %s", a.command("status", tasks[0].Pipeline))
+		err = fmt.Errorf("stopped waiting; the runs go on. Follow them with: %s", a.command("status", asked.Pipeline))
 	}
 	return a.conclude(runs, err, w.json, func(run store.Report) string {
 		words := append([]string{"trigger", run.Pipeline, run.Task, "--wait"}, w.words()...)
-		if w.replay {
+		if w.Replay {
 			words = append(words, "--replay")
 		}
 		return a.command(words...)
@@ -73,37 +71,27 @@ func (a *app) trigger(ctx context.Context, args []string, w wish, wait bool) err
 }
 
 // ask requests the runs, once it is sure that a service will see to them.
-func (a *app) ask(ctx context.Context, args []string, w wish) (db *store.DB, tasks []store.Task, requests []int64, err error) {
+func (a *app) ask(ctx context.Context, args []string, w wish) (db *store.DB, asked control.Asked, err error) {
 	if db, err = a.existingDB(ctx); err != nil {
-		return nil, nil, nil, err
+		return nil, asked, err
 	}
-	if tasks, err = a.awaitServed(ctx, db, args); err != nil {
-		return nil, nil, nil, err
+	tasks, err := awaitServed(ctx, db, args)
+	if errors.Is(err, control.ErrUnserved) {
+		err = fmt.Errorf("%w. Start one with: %s\nOr sync without one: %s", err, a.command("serve", "FILE"), a.command("run", "FILE"))
 	}
-	options, err := w.options(zoneOf(tasks[0]))
-	if err != nil {
-		return nil, nil, nil, err
+	if err == nil {
+		asked, err = control.Ask(ctx, db, tasks, w.Wish, flagName)
 	}
-	if w.run != 0 {
-		task, err := a.replayedTask(ctx, w.run, tasks[0].Pipeline, taskNames(tasks))
-		if err != nil {
-			return nil, nil, nil, err
-		}
-		tasks = tasks[task : task+1]
-	}
-	requests, err = db.Ask(ctx, taskIDs(tasks), options, "")
-	return db, tasks, requests, err
+	return db, asked, err
 }
 
-var errUnserved = errors.New("no running fetcher serves")
-
-func (a *app) awaitServed(ctx context.Context, db *store.DB, args []string) ([]store.Task, error) {
+func awaitServed(ctx context.Context, db *store.DB, args []string) ([]store.Task, error) {
 	for began := time.Now(); ; {
 		tasks, err := knownTasks(ctx, db, args)
 		if err == nil {
-			tasks, err = a.served(tasks, args[1:])
+			tasks, err = control.Served(tasks, args[1:])
 		}
-		if starting := errors.Is(err, errUnserved) || errors.Is(err, errUnknownPipeline); !starting || time.Since(began) > fetcherStart {
+		if starting := errors.Is(err, control.ErrUnserved) || errors.Is(err, errUnknownPipeline); !starting || time.Since(began) > fetcherStart {
 			return tasks, err
 		}
 		select {
@@ -114,29 +102,11 @@ func (a *app) awaitServed(ctx context.Context, db *store.DB, args []string) ([]s
 	}
 }
 
-// served drops the tasks that no service has, as after one was taken out of its
-// file. It is an error if that leaves none, or drops one that was asked for by name.
-func (a *app) served(tasks []store.Task, named []string) ([]store.Task, error) {
-	served := slices.DeleteFunc(slices.Clone(tasks), func(t store.Task) bool { return !t.Served })
-	missed := slices.DeleteFunc(slices.Clone(tasks), func(t store.Task) bool { return t.Served || !slices.Contains(named, t.Name) })
-	what := "the pipeline " + tasks[0].Pipeline
-	switch {
-	case len(missed) > 0:
-		what = strings.Join(taskNames(missed), ", ") + " of " + what
-	case len(served) > 0:
-		return served, nil
-	}
-	return nil, fmt.Errorf("%w %s. Start one with: %s\nOr sync without one: %s", errUnserved, what, a.command("serve", "FILE"), a.command("run", "FILE"))
-}
-
-func (a *app) printAsked(tasks []store.Task, asJSON bool) error {
+func (a *app) printAsked(asked control.Asked, asJSON bool) error {
 	if asJSON {
-		return printJSON(a, struct {
-			Pipeline string   `json:"pipeline"`
-			Asked    []string `json:"asked"`
-		}{tasks[0].Pipeline, taskNames(tasks)})
+		return printJSON(a, asked)
 	}
-	a.stdout.Sayf("Asked for %s of %s. Follow with: %s", count(len(tasks), "task"), tasks[0].Pipeline, a.command("status", tasks[0].Pipeline))
+	a.stdout.Sayf("Asked for %s of %s. Follow with: %s", count(len(asked.Tasks), "task"), asked.Pipeline, a.command("status", asked.Pipeline))
 	return nil
 }
 

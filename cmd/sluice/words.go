@@ -42,15 +42,6 @@ func took(run store.Report) string {
 	return span(max(run.ClosedAt.Sub(run.StartedAt.Time), 0))
 }
 
-// zoneOf is the zone of a task's pipeline.
-func zoneOf(task store.Task) *time.Location {
-	zone, err := time.LoadLocation(task.Timezone)
-	if err != nil {
-		return time.UTC // the pipeline's reader accepted it, so only a much older zone database lacks it
-	}
-	return zone
-}
-
 // clock spells a time in a form that --from, --to and --set read.
 func clock(at store.Time, zone *time.Location) string {
 	if at.IsZero() {

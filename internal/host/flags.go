@@ -50,7 +50,7 @@ func (h *Host) DBFlag(flags *pflag.FlagSet) {
 
 // ListenFlag adds --listen, which Serve obeys.
 func (h *Host) ListenFlag(flags *pflag.FlagSet, address string) {
-	flags.StringVar(&h.settings.listen, "listen", address, "the `address` that serves /healthz, /readyz and /metrics")
+	flags.StringVar(&h.settings.listen, "listen", address, "the `address` that serves /healthz, /readyz, /metrics and a fetcher's console")
 	Variables(flags, "listen")
 }
 
@@ -101,7 +101,7 @@ func NotEmpty(flags *pflag.FlagSet, names ...string) error {
 func setFromVariable(flag *pflag.Flag, variable string) (err error) {
 	value := os.Getenv(variable)
 	if flag.Name == "db" || flag.Name == "nats" {
-		if value, err = urlFrom(variable); err != nil {
+		if value, err = Secret(variable); err != nil {
 			return err
 		}
 	}
@@ -114,13 +114,13 @@ func setFromVariable(flag *pflag.Flag, variable string) (err error) {
 	return nil
 }
 
-// urlFrom reads a variable, or the file that VARIABLE_FILE names.
-func urlFrom(variable string) (string, error) {
-	url, file := os.Getenv(variable), os.Getenv(variable+"_FILE")
+// Secret reads a variable, or the file that VARIABLE_FILE names. It is empty if neither is set.
+func Secret(variable string) (string, error) {
+	value, file := os.Getenv(variable), os.Getenv(variable+"_FILE")
 	if file == "" {
-		return url, nil
+		return value, nil
 	}
-	if url != "" {
+	if value != "" {
 		return "", fmt.Errorf("both %s and %[1]s_FILE are set. Unset one", variable)
 	}
 	if strings.Contains(file, "://") {
@@ -130,10 +130,10 @@ func urlFrom(variable string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("read %s_FILE: %w", variable, err)
 	}
-	if url = strings.TrimSpace(string(content)); url == "" {
-		return "", fmt.Errorf("%s, which %s_FILE names, is empty. Write the URL into it", file, variable)
+	if value = strings.TrimSpace(string(content)); value == "" {
+		return "", fmt.Errorf("%s, which %s_FILE names, is empty. Write the value into it", file, variable)
 	}
-	return url, nil
+	return value, nil
 }
 
 func (s settings) logger(w io.Writer) (*slog.Logger, error) {

@@ -26,6 +26,15 @@ type Task struct {
 	DueAt  Time `json:"next_run"`
 }
 
+// Zone is that of the task's pipeline.
+func (t Task) Zone() *time.Location {
+	zone, err := time.LoadLocation(t.Timezone)
+	if err != nil {
+		return time.UTC // the pipeline's reader accepted it, so only a much older zone database lacks it
+	}
+	return zone
+}
+
 // Declaration is a task as a pipeline file names it.
 type Declaration struct {
 	Pipeline, Name, Timezone string
