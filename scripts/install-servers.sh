@@ -52,4 +52,6 @@ from_conda kubectl kubernetes-client=1.34
 from_conda etcd etcd
 from_conda kustomize kustomize
 from_conda docker-compose docker-compose
+from_conda weed seaweedfs
+from_conda duckdb duckdb-cli
 from_apt pgbouncer
