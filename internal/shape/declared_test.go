@@ -12,6 +12,7 @@ func TestColumnsByName(t *testing.T) {
 			`siteid=1 siteId=3 @site_id=2 | siteid=1 @site_id=3 | @site_id=1`},
 		{"a tie, in any order", `columns {name: "ab"}`, `[{"a-b":1,"a b":2},{"a b":2,"a-b":1}]`, `a-b=1 @ab=2 | a-b=1 @ab=2`},
 		{"an object", `columns {name: "a"}`, `{"a":{"b":1}}`, `a/b=1 @a={…}`},
+		{"a constant takes its namesake's place", `columns {name: "site_id" value: "7"}`, `{"siteId":7,"z":1}`, `z=1 @site_id=7`},
 		{"an empty string", `columns {name: "a" default: "1"}`, `{"a":""}`, `@a=''`},
 	})
 }

@@ -28,7 +28,7 @@ type field struct {
 	volatile bool
 	// claims is the declared columns that may take it by name.
 	claims []claim
-	// replaced is set when a declared column of its name reads it through from.
+	// replaced is set when a declared column of its name reads it through from, or has a constant.
 	replaced bool
 	// topOf is the serial number of the last record that had it at the top.
 	topOf int
@@ -92,7 +92,7 @@ func newField(path []string, r *rules) *field {
 		case match == noMatch:
 		case c.byName():
 			f.claims = append(f.claims, claim{i, match})
-		case slices.Contains(c.from, f.dotted):
+		case c.constant != nil, slices.Contains(c.from, f.dotted):
 			f.replaced = true
 		}
 	}
