@@ -3,6 +3,7 @@
 package cell
 
 import (
+	"encoding/binary"
 	"iter"
 
 	"github.com/sluice/sluice/proto/sluicev1"
@@ -21,10 +22,7 @@ const (
 	Object
 )
 
-const (
-	kindBits = 3
-	stride   = 3
-)
+const kindBits = 3
 
 // Value is a cell's content. The Text of a String is decoded: valid UTF-8 with
 // no quotes, escapes or NUL. Any other Text is JSON as the source wrote it.
@@ -34,18 +32,33 @@ type Value struct {
 }
 
 // Append adds a cell whose value is size bytes of the row's text, from start.
-func Append(cells []uint32, field int, kind Kind, start, size int) []uint32 {
-	return append(cells, uint32(field)<<kindBits|uint32(kind), uint32(start), uint32(size))
+func Append(cells []byte, field int, kind Kind, start, size int) []byte {
+	cells = binary.AppendUvarint(cells, uint64(field)<<kindBits|uint64(kind))
+	return binary.AppendUvarint(binary.AppendUvarint(cells, uint64(start)), uint64(size))
 }
 
 // All yields each cell of a row, with the index of its field.
 func All(row *sluicev1.Row) iter.Seq2[int, Value] {
 	return func(yield func(int, Value) bool) {
-		for cells := row.GetCells(); len(cells) >= stride; cells = cells[stride:] {
-			value := Value{Kind(cells[0] & (1<<kindBits - 1)), row.GetText()[cells[1] : cells[1]+cells[2]]}
-			if !yield(int(cells[0]>>kindBits), value) {
+		cells, text := row.GetCells(), row.GetText()
+		for at := 0; at < len(cells); {
+			var head, start, size int
+			head, at = varint(cells, at)
+			start, at = varint(cells, at)
+			size, at = varint(cells, at)
+			if !yield(head>>kindBits, Value{Kind(head & (1<<kindBits - 1)), text[start : start+size]}) {
 				return
 			}
+		}
+	}
+}
+
+// varint is binary.Uvarint, less the checks that keep that from being inlined.
+func varint(cells []byte, at int) (n, next int) {
+	for shift := 0; ; shift += 7 {
+		b := cells[at]
+		if n, at = n|int(b&0x7f)<<shift, at+1; b < 0x80 {
+			return n, at
 		}
 	}
 }

@@ -36,7 +36,7 @@ func encode(message proto.Message) (*buffer, error) {
 	}
 	plain := newBuffer(size)
 	defer plain.free()
-	marshalled, err := proto.MarshalOptions{Deterministic: true}.MarshalAppend(plain.bytes[:0], message)
+	marshalled, err := proto.MarshalOptions{Deterministic: true, UseCachedSize: true}.MarshalAppend(plain.bytes[:0], message)
 	if err != nil {
 		return nil, err
 	}
@@ -51,11 +51,9 @@ func decode(body []byte, message proto.Message) error {
 	if err != nil || size > maxMessage {
 		return fmt.Errorf("%w: its length cannot be right", errDamaged)
 	}
-	plain := newBuffer(size)
-	defer plain.free()
-	marshalled, err := s2.Decode(plain.bytes, body)
+	marshalled, err := s2.Decode(nil, body)
 	if err == nil {
-		err = proto.Unmarshal(marshalled, message)
+		err = unmarshal(marshalled, message)
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", errDamaged, err)

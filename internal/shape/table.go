@@ -22,13 +22,12 @@ type table struct {
 	record  record
 	start   int // of the record in the body
 	text    []byte
-	cells   []uint32
+	cells   []byte
 	claimed []member // those that a column may take by name
 	taken   []choice // for each declared column
 
 	rowSlab  slab[sluicev1.Row]
 	byteSlab slab[byte]
-	cellSlab slab[uint32]
 }
 
 // span is a value in the text of the row in the making. The zero span is a null.
@@ -64,7 +63,7 @@ func (t *table) row() *sluicev1.Row {
 	hash := t.hasher.sum(t.record.Value, t.record.wrappers)
 
 	row := &t.rowSlab.take(1)[0]
-	row.Hash, row.Cells = t.byteSlab.clone(hash[:]), t.cellSlab.clone(t.cells)
+	row.Hash, row.Cells = t.byteSlab.clone(hash[:]), t.byteSlab.clone(t.cells)
 	row.Text, row.PayloadSize = t.byteSlab.clone(t.text), uint32(payloadSize)
 	return row
 }

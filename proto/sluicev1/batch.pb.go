@@ -296,9 +296,9 @@ type Row struct {
 	// spelled out in it.
 	Text        []byte `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
 	PayloadSize uint32 `protobuf:"varint,4,opt,name=payload_size,json=payloadSize,proto3" json:"payload_size,omitempty"`
-	// Three numbers for each value that is not null: its field's index shifted
+	// Three varints for each value that is not null: its field's index shifted
 	// left by three bits plus its kind, then its start and size in text.
-	Cells []uint32 `protobuf:"varint,5,rep,packed,name=cells,proto3" json:"cells,omitempty"`
+	Cells []byte `protobuf:"bytes,5,opt,name=cells,proto3" json:"cells,omitempty"`
 	// Why the record cannot load. Its text is then the record as received.
 	Reject  string   `protobuf:"bytes,6,opt,name=reject,proto3" json:"reject,omitempty"`
 	Address *Address `protobuf:"bytes,7,opt,name=address,proto3" json:"address,omitempty"`
@@ -368,7 +368,7 @@ func (x *Row) GetPayloadSize() uint32 {
 	return 0
 }
 
-func (x *Row) GetCells() []uint32 {
+func (x *Row) GetCells() []byte {
 	if x != nil {
 		return x.Cells
 	}
@@ -480,7 +480,7 @@ const file_sluicev1_batch_proto_rawDesc = "" +
 	"\x04hash\x18\x02 \x01(\fR\x04hash\x12\x12\n" +
 	"\x04text\x18\x03 \x01(\fR\x04text\x12!\n" +
 	"\fpayload_size\x18\x04 \x01(\rR\vpayloadSize\x12\x14\n" +
-	"\x05cells\x18\x05 \x03(\rR\x05cells\x12\x16\n" +
+	"\x05cells\x18\x05 \x01(\fR\x05cells\x12\x16\n" +
 	"\x06reject\x18\x06 \x01(\tR\x06reject\x12,\n" +
 	"\aaddress\x18\a \x01(\v2\x12.sluice.v1.AddressR\aaddress\x12+\n" +
 	"\bexploded\x18\b \x03(\v2\x0f.sluice.v1.RowsR\bexploded\x12'\n" +
