@@ -50,6 +50,7 @@ type Run struct {
 	Windows    []time.Time
 	LiveBefore []int64
 	Confirmed  bool
+	Resumed    bool
 	HeldRows   int64
 }
 
@@ -135,9 +136,9 @@ func ReadRun(ctx context.Context, q Querier, id int64) (*Run, error) {
 	r := &Run{ID: id, Settings: &sluicev1.Task{}}
 	var settings []byte
 	err := q.QueryRow(ctx, `select task_id, status, options, settings, started_at, range_from, range_to, cursor_rule,
-		windows, live_before, confirmed, held_rows from sluice.runs where id = $1`, id).
+		windows, live_before, confirmed, resumed, held_rows from sluice.runs where id = $1`, id).
 		Scan(&r.Task, &r.Status, &r.Options, &settings, &r.StartedAt, &r.From, &r.To, &r.CursorRule,
-			&r.Windows, &r.LiveBefore, &r.Confirmed, &r.HeldRows)
+			&r.Windows, &r.LiveBefore, &r.Confirmed, &r.Resumed, &r.HeldRows)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, ErrNoRun
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -19,6 +20,9 @@ type Sweep struct {
 	inRange string
 	// window is the number, from 1, of a row's window.
 	window string
+	// found narrows Mark to the places of the rows that Missing found. One that
+	// a user updates in between is left for the next run.
+	found string
 }
 
 // Sweep returns the sweep of a run whose settings mark deletes.
@@ -55,12 +59,27 @@ func (t *Table) Sweep(run *store.Run) (*Sweep, error) {
 
 // Live counts the live rows in each window.
 func (s *Sweep) Live(ctx context.Context, tx pgx.Tx) ([]int64, error) {
-	return s.count(ctx, tx, s.inRange)
+	var count int64
+	return s.byWindow(ctx, tx, "count(*) from %s t where %s group by 1", s.inRange, &count, func() int64 { return count })
 }
+
+// mostPlaces is the most rows that Mark goes straight to, instead of searching again.
+const mostPlaces = 100_000
 
 // Missing counts the rows in each window that the sweep would mark.
 func (s *Sweep) Missing(ctx context.Context, tx pgx.Tx) ([]int64, error) {
-	return s.count(ctx, tx, s.missing())
+	var place string
+	var places []string
+	counts, err := s.byWindow(ctx, tx, "t.ctid::text from %s t where %s", s.missing(), &place, func() int64 {
+		if len(places) <= mostPlaces {
+			places = append(places, `"`+place+`"`)
+		}
+		return 1
+	})
+	if len(places) <= mostPlaces {
+		s.found = " and t.ctid = any ('{" + strings.Join(places, ",") + "}')"
+	}
+	return counts, err
 }
 
 func (s *Sweep) missing() string {
@@ -68,15 +87,16 @@ func (s *Sweep) missing() string {
 		s.inRange, s.table.Ledger(), s.table.Entry(), TimeLiteral(s.run.StartedAt))
 }
 
-func (s *Sweep) count(ctx context.Context, tx pgx.Tx, condition string) ([]int64, error) {
+// byWindow selects each row's window and one more value, and adds up their weights.
+func (s *Sweep) byWindow(ctx context.Context, tx pgx.Tx, query, condition string, value any, weight func() int64) ([]int64, error) {
 	counts := make([]int64, max(1, len(s.run.Windows)))
 	if !s.table.Exists {
 		return counts, nil
 	}
-	var window, count int64
-	rows, _ := tx.Query(ctx, fmt.Sprintf("select greatest(1, %s), count(*) from %s t where %s group by 1", s.window, s.table.Ident(), condition))
-	_, err := pgx.ForEachRow(rows, []any{&window, &count}, func() error {
-		counts[window-1] = count
+	var window int64
+	rows, _ := tx.Query(ctx, "select greatest(1, "+s.window+"), "+fmt.Sprintf(query, s.table.Ident(), condition))
+	_, err := pgx.ForEachRow(rows, []any{&window, value}, func() error {
+		counts[window-1] += weight()
 		return nil
 	})
 	if err != nil {
@@ -106,7 +126,7 @@ func (s *Sweep) Mark(ctx context.Context, tx pgx.Tx) (marked int64, err error) {
 		noted as (
 			insert into %[6]s (%[1]s, swept) select distinct *, %[7]s from gone
 			on conflict (%[1]s) do update set swept = excluded.swept)`,
-		t.LedgerKeyOf(""), t.Ident(), t.Mark("true"), s.missing(), t.KeyOf("t"), t.Ledger(), TimeLiteral(s.run.StartedAt))
+		t.LedgerKeyOf(""), t.Ident(), t.Mark("true"), s.missing()+s.found, t.KeyOf("t"), t.Ledger(), TimeLiteral(s.run.StartedAt))
 	if t.Tracked() {
 		sql += ", tracked as (" + t.NoteChanges(s.run.ID, "select * from gone") + ")"
 	}

@@ -19,8 +19,9 @@ const (
 	closers = 2
 )
 
-// closeRuns tries to close runs after each commit, when a fetcher has finished
-// a segment, and on a timer. Only the timer looks for lost messages.
+// closeRuns tries to close runs when a fetcher has finished a segment, after
+// each commit while a finished run waits for one, and on a timer. Only the
+// timer looks for lost messages.
 func (l *loader) closeRuns(ctx context.Context) {
 	nudges, timer := l.Queue.Nudges(ctx, queue.Loaders), time.NewTicker(closeEvery)
 	defer timer.Stop()
@@ -32,12 +33,13 @@ func (l *loader) closeRuns(ctx context.Context) {
 	}
 	tries, busy := make(chan try, closers), map[int64]bool{}
 	resting := map[int64]time.Time{} // runs that met an outage or a lock
+	committed := l.committed
 	for {
 		onTimer := false
 		select {
 		case <-ctx.Done():
 			return
-		case <-l.committed:
+		case <-committed:
 		case <-nudges:
 		case t := <-tries:
 			if delete(busy, t.run); t.err != nil {
@@ -49,6 +51,9 @@ func (l *loader) closeRuns(ctx context.Context) {
 		}
 		runs, err := l.DB.FinishedRuns(ctx, l.Queue.ID())
 		l.warn(ctx, "could not look for finished runs", err)
+		if committed = nil; len(runs) > 0 {
+			committed = l.committed
+		}
 		for _, run := range runs {
 			switch {
 			case run.Committed && !busy[run.ID] && resting[run.ID].IsZero() && len(busy) < closers:

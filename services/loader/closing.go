@@ -106,6 +106,9 @@ func (c *closing) sweep(ctx context.Context) (again bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	if sum(c.run.LiveBefore) == 0 && !c.run.Resumed { // every live row has come since the start
+		return false, sweep.Record(ctx, c.tx)
+	}
 	missing, err := sweep.Missing(ctx, c.tx)
 	if err != nil {
 		return false, err

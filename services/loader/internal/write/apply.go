@@ -43,8 +43,11 @@ func (tx *transaction) rules(s *sheet) rules {
 
 // enter advances the ledger, and sets each sighting's entry and stored row.
 func (tx *transaction) enter(ctx context.Context, s *sheet, sightings []*sighting) error {
-	if tx.how == presumeNew && s.table.Unique && !s.table.Versioned && s.copyable() && !slices.ContainsFunc(sightings, isRejected) {
+	switch plain := !s.table.Versioned && !slices.ContainsFunc(sightings, isRejected); {
+	case plain && tx.how == presumeNew && s.table.Unique && s.copyable():
 		return s.enterAsNew(ctx, tx.conn.PgConn(), tx.buffer, sightings)
+	case plain && tx.how == presumeKnown && s == tx.sheet && s.plainlyKeyed():
+		return tx.enterAsKnown(ctx, s, sightings)
 	}
 	keys := s.keys(sightings)
 	lookUp, err := s.lookUp(keys)
@@ -86,13 +89,13 @@ func (tx *transaction) write(ctx context.Context, s *sheet, sightings []*sightin
 		if chosen := calling(sightings, w.action&pending); len(chosen) > 0 {
 			in := newInput(s.Slots, chosen, func(g *sighting) []byte { return g.tuple })
 			if sql := w.sql(in); sql != "" {
-				statements = append(statements, statement{sql, in, func(row [][]byte) { tx.wrote(s, in.sighting(row[0]), w.action) }})
+				statements = append(statements, statement{sql: sql, in: in, each: func(row [][]byte) { tx.wrote(s, in.sighting(row[0]), w.action) }})
 			}
 		}
 	}
 	if chosen := calling(sightings, remark); len(chosen) > 0 {
 		in := s.keys(chosen)
-		statements = append(statements, statement{s.sqlToRemark(in, tx.swept), in, func(row [][]byte) { tx.wrote(s, in.sighting(row[0]), remark) }})
+		statements = append(statements, statement{sql: s.sqlToRemark(in, tx.swept), in: in, each: func(row [][]byte) { tx.wrote(s, in.sighting(row[0]), remark) }})
 	}
 	return execute(ctx, tx.conn.PgConn(), statements...)
 }

@@ -21,9 +21,8 @@ const patience = 15 * time.Second
 
 // binding is what a writer knows about a task's table during one run.
 type binding struct {
-	// onlyNewKeys reports that the last batch had no known key, as in a first load.
-	onlyNewKeys atomic.Bool
-	current     atomic.Pointer[bound]
+	current atomic.Pointer[bound]
+	habit   atomic.Pointer[habit]
 
 	mu           sync.Mutex // held to bind, so that workers do not each do it
 	blockedSince time.Time

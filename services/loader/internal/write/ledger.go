@@ -2,12 +2,11 @@ package write
 
 import (
 	"bytes"
-	"context"
+	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/sluice/sluice/internal/table"
@@ -50,12 +49,17 @@ func (s *sheet) inputKey() string {
 // keyed is true when the row t has the key of the input u.
 func (s *sheet) keyed() string { return "(" + s.table.KeyOf("t") + ") = (" + s.inputKey() + ")" }
 
+// withVersions adds to an input of keys each one's position and own flag.
+func withVersions(keys *input, position func(*sighting) int32) *input {
+	return keys.with(pgtype.Int4OID, func(dst []byte, g *sighting) []byte { return appendInt4(dst, position(g)) }).
+		with(pgtype.BoolOID, func(dst []byte, g *sighting) []byte { return appendBool(dst, g.flagged && position(g) >= 0) })
+}
+
 // advance returns the statement that enters sightings in the ledger. It locks
 // their keys, in order, until the transaction ends: that is what lets loaders
 // share a table. position is each one's, or -1 to note only that it was seen.
 func (s *sheet) advance(keys *input, position func(*sighting) int32) statement {
-	in := keys.with(pgtype.Int4OID, func(dst []byte, g *sighting) []byte { return appendInt4(dst, position(g)) }).
-		with(pgtype.BoolOID, func(dst []byte, g *sighting) []byte { return appendBool(dst, g.flagged && position(g) >= 0) })
+	in := withVersions(keys, position)
 	n, hash := len(s.table.Key), "null"
 	if s.table.Versioned {
 		hash = fmt.Sprintf("encode(u.c%d, 'hex')", n+2)
@@ -65,13 +69,13 @@ func (s *sheet) advance(keys *input, position func(*sighting) int32) statement {
 		return fmt.Sprintf("%s = case when (excluded.version, excluded.position) > (l.version, l.position) then excluded.%[1]s else l.%[1]s end", name)
 	})
 	next := 0
-	return statement{fmt.Sprintf(`
+	return statement{sql: fmt.Sprintf(`
 		insert into %[1]s as l (%[2]s, version, position, flagged, hash, seen)
 		select %[3]s, case when u.c%[4]d < 0 then '-infinity' else %[6]s end, u.c%[4]d, u.c%[5]d, %[7]s, %[6]s from %[8]s
 		on conflict (%[2]s) do update set %[9]s, seen = greatest(l.seen, excluded.seen)
 		returning case when l.version = %[6]s then l.position end, l.seen = %[6]s, l.flagged or l.swept > l.seen, l.xmax = 0, l.inherited`,
 		s.table.Ledger(), s.table.LedgerKeyOf(""), s.inputKey(), n, n+1, table.TimeLiteral(s.fetchedAt), hash, in, newer),
-		in, func(row [][]byte) {
+		in: in, each: func(row [][]byte) {
 			g := in.sightings[next] // every row is returned, in the order given
 			next++
 			g.entry = entry{
@@ -85,6 +89,17 @@ func (s *sheet) advance(keys *input, position func(*sighting) int32) statement {
 // advance as a statement of its own, to see what was committed while that waited.
 func (s *sheet) lookUp(keys *input) (statement, error) {
 	t := s.table
+	columns, err := s.storedColumns()
+	sql := fmt.Sprintf("select u.n, %s from %s join %s t on %s and %s", columns, keys, t.Ident(), s.keyed(), t.Current())
+	if t.Indexed { // the planner cannot turn this into a scan, whatever its statistics say
+		sql = fmt.Sprintf("select u.n, t.* from %s, lateral (select %s from %s t where %s and %s limit 1) t", keys, columns, t.Ident(), s.keyed(), t.Current())
+	}
+	return statement{sql: sql, in: keys, each: func(row [][]byte) { keys.sighting(row[0]).readStored(row[1:]) }}, err
+}
+
+// storedColumns lists what readStored needs of the row t.
+func (s *sheet) storedColumns() (string, error) {
+	t := s.table
 	scope, err := t.Scope()
 	hash, fetchedAt := "null::text", "null::timestamptz"
 	if s.has(table.ContentHash) {
@@ -93,18 +108,14 @@ func (s *sheet) lookUp(keys *input) (statement, error) {
 	if s.has(table.FetchedAt) && s.batch.GetMode() == sluicev1.Mode_MODE_REPLAY {
 		fetchedAt = t.Time(t.Column(table.FetchedAt))
 	}
-	columns := fmt.Sprintf("%s, %s, %s, %s", hash, t.Deleted("t"), scope, fetchedAt)
-	sql := fmt.Sprintf("select u.n, %s from %s join %s t on %s and %s", columns, keys, t.Ident(), s.keyed(), t.Current())
-	if t.Indexed { // the planner cannot turn this into a scan, whatever its statistics say
-		sql = fmt.Sprintf("select u.n, t.* from %s, lateral (select %s from %s t where %s and %s limit 1) t", keys, columns, t.Ident(), s.keyed(), t.Current())
-	}
-	var mine [2 * 32]byte
-	return statement{sql, keys, func(row [][]byte) {
-		g := keys.sighting(row[0])
-		g.stored = stored{exists: true, sameHash: bytes.Equal(row[1], hex.AppendEncode(mine[:0], g.row.GetHash())),
-			deleted: readBool(row[2]), inScope: readBool(row[3]), fetchedAt: readTimestamp(row[4])}
-		g.entry.inherited = g.entry.inherited || g.entry.fresh
-	}}, err
+	return fmt.Sprintf("%s, %s, %s, %s", hash, t.Deleted("t"), scope, fetchedAt), err
+}
+
+func (g *sighting) readStored(row [][]byte) {
+	var mine [2 * sha256.Size]byte
+	g.stored = stored{exists: true, sameHash: bytes.Equal(row[0], hex.AppendEncode(mine[:0], g.row.GetHash())),
+		deleted: readBool(row[1]), inScope: readBool(row[2]), fetchedAt: readTimestamp(row[3])}
+	g.entry.inherited = g.entry.inherited || g.entry.fresh
 }
 
 // inherit returns the statement that notes the rows that were there before
@@ -121,19 +132,4 @@ func (s *sheet) inherit(sightings []*sighting) statement {
 		}
 	}
 	return statement{sql: fmt.Sprintf("update %s l set %s from %s where (%s) = (%s)", s.table.Ledger(), set, in, s.table.LedgerKeyOf("l"), s.inputKey()), in: in}
-}
-
-// enterAsNew copies sightings into the ledger, which is much quicker than
-// advance and lookUp. It fails as store.BadData if a key is known, as will
-// copying them into the table if a row is.
-func (s *sheet) enterAsNew(ctx context.Context, conn *pgconn.PgConn, buffer *copyBuffer, sightings []*sighting) error {
-	rows := buffer.start()
-	for _, g := range sightings {
-		rows = append(rows.row(len(s.table.Key)+4), g.key...)
-		rows = appendBool(appendInt4(appendTimestamp(appendTimestamp(rows, s.fetchedAt), s.fetchedAt), g.position()), g.flagged)
-		g.entry = entry{newest: true, lastSeen: true, deleted: g.flagged, fresh: true}
-	}
-	*buffer = rows
-	_, err := rows.send(ctx, conn, s.table.Ledger(), s.table.LedgerKeyOf("")+", version, seen, position, flagged")
-	return err
 }

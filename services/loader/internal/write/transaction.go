@@ -16,14 +16,15 @@ import (
 	"github.com/sluice/sluice/proto/sluicev1"
 )
 
-// method is how much a transaction takes for granted. One that fails on its
-// data is tried again by the next method.
+// method is how much a transaction takes for granted. One that presumes wrongly
+// is tried again as ordinary, and an ordinary one that fails on its data as isolating.
 type method uint8
 
 const (
-	presumeNew method = iota // that no key is known
-	ordinary                 // that the server takes every record
-	isolating                // nothing
+	ordinary     method = iota // that the server takes every record
+	presumeNew                 // also that no key is known
+	presumeKnown               // also that every key is, and was last seen earlier
+	isolating                  // nothing
 )
 
 // transaction is one try at committing a batch.
@@ -37,8 +38,9 @@ type transaction struct {
 	// swept is the condition under which an earlier sweep covers a row.
 	swept string
 
-	witness     store.Witness
-	onlyNewKeys bool
+	witness store.Witness
+	// habit starts as the run's, and ends as what this batch suggests for the next.
+	habit habit
 }
 
 var buffers = sync.Pool{New: func() any { return new(copyBuffer) }}
@@ -69,7 +71,7 @@ func (tx *transaction) run(ctx context.Context, db *store.DB) (receipt store.Rec
 	if err != nil {
 		return receipt, err
 	}
-	tx.onlyNewKeys = !slices.ContainsFunc(sightings, func(g *sighting) bool { return !g.entry.fresh || g.stored.exists })
+	tx.habit.how = suitingMethod(tx.batch, sightings)
 	receipt = tx.receipt(sightings)
 	return receipt, tx.commit(ctx, receipt, unfilled)
 }

@@ -141,11 +141,13 @@ func (in *input) String() string {
 // sighting returns the one whose n a statement has returned.
 func (in *input) sighting(n []byte) *sighting { return in.sightings[be.Uint64(n)-1] }
 
-// statement is SQL over an input. each, unless nil, is called with every row of its result.
+// statement is SQL over an input. Unless they are nil, each is called with
+// every row of its result, and done with the number of rows that it wrote.
 type statement struct {
 	sql  string
 	in   *input
 	each func(row [][]byte)
+	done func(rows int64)
 }
 
 // execute runs statements in one round trip. None is prepared, so each is
@@ -165,7 +167,10 @@ func execute(ctx context.Context, conn *pgconn.PgConn, statements ...statement) 
 		for rows.NextRow() {
 			statements[i].each(rows.Values())
 		}
-		_, _ = rows.Close() // the error is also that of results
+		tag, _ := rows.Close() // the error is also that of results
+		if done := statements[i].done; done != nil {
+			done(tag.RowsAffected())
+		}
 	}
 	return results.Close()
 }

@@ -5,6 +5,7 @@
 // are the newest, decide.go chooses what to do with each, tuple.go encodes
 // those that are to be written and statement.go writes them. transaction.go
 // holds it all together, and isolate.go takes over when a record is refused.
+// habit.go has the short cuts that a run's earlier batches suggest.
 package write
 
 import (
@@ -45,30 +46,27 @@ func New(db *store.DB) *Writer {
 // is no store.Outage, nor ErrUnwanted, means that the table cannot be written.
 func (w *Writer) Write(ctx context.Context, batch *sluicev1.Batch) (receipt store.Receipt, err error) {
 	b := w.binding(batch.GetTask())
-	how := ordinary
-	if b.onlyNewKeys.Load() {
-		how = presumeNew
-	}
+	habit := b.habitOf(batch.GetPlace().GetRun())
 	for range maxTries {
 		var s *sheet
 		if s, err = b.prepare(ctx, w.db, batch); err != nil {
 			return receipt, err
 		}
-		tx := &transaction{batch: batch, sheet: s, how: how}
+		tx := &transaction{batch: batch, sheet: s, how: habit.how, habit: habit}
 		receipt, err = tx.run(ctx, w.db)
 		switch {
 		case err == nil:
 			if len(batch.GetRows()) > 0 {
-				b.onlyNewKeys.Store(tx.onlyNewKeys)
+				b.learn(tx.habit)
 			}
 			return receipt, nil
 		case errors.Is(err, errStale) || store.Missing(err):
 			b.forget(s.table)
-		case store.BadData(err) && how == presumeNew:
-			b.onlyNewKeys.Store(false)
-			how = ordinary
-		case store.BadData(err) && how == ordinary:
-			how = isolating
+		case store.BadData(err) && habit.how == presumeNew, errors.Is(err, errNotKnown):
+			habit.how = ordinary
+			b.learn(habit)
+		case store.BadData(err) && habit.how != isolating:
+			habit.how = isolating
 		default:
 			return receipt, fmt.Errorf("write to %s: %w", s.table, err)
 		}

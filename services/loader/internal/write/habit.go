@@ -1,0 +1,143 @@
+package write
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/sluice/sluice/internal/table"
+	"github.com/sluice/sluice/proto/sluicev1"
+)
+
+// habit is what a run's last batch suggests about its next. It chooses between
+// ways to the same result, so a wrong one costs only time.
+type habit struct {
+	run int64
+	how method
+	// scattered reports that a batch's keys lay far apart in the table's index.
+	scattered bool
+}
+
+// errNotKnown means that presumeKnown did not hold.
+var errNotKnown = errors.New("some keys are new, or have been seen later")
+
+func (b *binding) habitOf(run int64) habit {
+	if h := b.habit.Load(); h != nil && h.run == run {
+		return *h
+	}
+	return habit{run: run}
+}
+
+func (b *binding) learn(h habit) { b.habit.Store(&h) }
+
+// suitingMethod returns the quickest method that would have done for a batch.
+func suitingMethod(batch *sluicev1.Batch, sightings []*sighting) method {
+	switch {
+	case !slices.ContainsFunc(sightings, func(g *sighting) bool { return !g.entry.fresh || g.stored.exists }):
+		return presumeNew
+	case batch.GetMode() == sluicev1.Mode_MODE_LIVE &&
+		!slices.ContainsFunc(sightings, func(g *sighting) bool { return g.entry.fresh || g.entry.inherited || g.entry.deleted && !g.flagged }):
+		return presumeKnown
+	default:
+		return ordinary
+	}
+}
+
+// enterAsNew copies sightings into the ledger, which is much quicker than
+// advance and lookUp. It fails as store.BadData if a key is known, as will
+// copying them into the table if a row is.
+func (s *sheet) enterAsNew(ctx context.Context, conn *pgconn.PgConn, buffer *copyBuffer, sightings []*sighting) error {
+	rows := buffer.start()
+	for _, g := range sightings {
+		rows = append(rows.row(len(s.table.Key)+4), g.key...)
+		rows = appendBool(appendInt4(appendTimestamp(appendTimestamp(rows, s.fetchedAt), s.fetchedAt), g.position()), g.flagged)
+		g.entry = entry{newest: true, lastSeen: true, deleted: g.flagged, fresh: true}
+	}
+	*buffer = rows
+	_, err := rows.send(ctx, conn, s.table.Ledger(), s.table.LedgerKeyOf("")+", version, seen, position, flagged")
+	return err
+}
+
+// advanceKnown is advance for keys whose entries are all there and older. An
+// update writes half the WAL of an upsert, and need return nothing. It must be
+// rolled back if it leaves out a key, since locking that now would be out of order.
+//
+// Joining by "= any" leaves the planner one way, which locks the keys in order:
+// to look up each in turn.
+func (s *sheet) advanceKnown(keys *input, advanced *bool) statement {
+	for _, g := range keys.sightings {
+		g.entry = entry{newest: true, lastSeen: true, deleted: g.flagged}
+	}
+	in, n := withVersions(keys, (*sighting).position), len(s.table.Key)
+	joined := table.Join(s.table.Key, " and ", func(i int, _ *table.Column) string { return fmt.Sprintf("l.k%d = any (array[u.c%[1]d])", i) })
+	return statement{sql: fmt.Sprintf(`update %s l set version = %s, seen = %[2]s, position = u.c%d, flagged = u.c%d
+		from %s where %s and l.seen < %[2]s and l.swept > %[2]s is not true and not l.inherited`,
+		s.table.Ledger(), table.TimeLiteral(s.fetchedAt), n, n+1, in, joined),
+		in: in, done: func(rows int64) { *advanced = rows == int64(len(keys.sightings)) }}
+}
+
+// skim is lookUp for sorted keys that lie close together, as when a source
+// lists by id. One walk along the index costs a third of a descent for each.
+// It may miss rows, which lookUp must then be asked for.
+func (s *sheet) skim(sightings []*sighting) (statement, error) {
+	t, n := s.table, len(s.table.Key)
+	ends := s.keys([]*sighting{sightings[0], sightings[len(sightings)-1]})
+	end := func(i int) string {
+		return table.Join(t.Key, ", ", func(k int, _ *table.Column) string {
+			return fmt.Sprintf("($%d::%s[])[%d]::%s", k+1, ends.wires[k], i, ends.casts[k])
+		})
+	}
+	columns, err := s.storedColumns()
+	sql := fmt.Sprintf("select %[1]s, %[2]s from %[3]s t where (%[1]s) >= (%[4]s) and (%[1]s) <= (%[5]s) order by %[1]s limit %[6]d",
+		t.KeyOf("t"), columns, t.Ident(), end(1), end(2), 2*len(sightings))
+	var key []byte
+	return statement{sql: sql, in: ends, each: func(row [][]byte) {
+		key = key[:0]
+		for _, value := range row[:n] {
+			key = appendBytes(key, value)
+		}
+		for len(sightings) > 0 && string(sightings[0].key) < string(key) {
+			sightings = sightings[1:]
+		}
+		if len(sightings) > 0 && string(sightings[0].key) == string(key) {
+			sightings[0].readStored(row[n:])
+		}
+	}}, err
+}
+
+// plainlyKeyed reports whether the table has an index on its key, of types that are sent as they are.
+func (s *sheet) plainlyKeyed() bool {
+	return s.table.Indexed && !slices.ContainsFunc(s.Slots[:len(s.table.Key)], isCast)
+}
+
+// enterAsKnown is enter for presumeKnown.
+func (tx *transaction) enterAsKnown(ctx context.Context, s *sheet, sightings []*sighting) error {
+	keys := s.keys(sightings)
+	skimming := !tx.habit.scattered && s.table.PrimaryKey() == s.table.KeyOf("")
+	read, err := s.lookUp(keys)
+	if skimming {
+		read, err = s.skim(sightings)
+	}
+	if err != nil {
+		return err
+	}
+	var advanced bool
+	if err := execute(ctx, tx.conn.PgConn(), s.advanceKnown(keys, &advanced), read); err != nil {
+		return err
+	}
+	if !advanced {
+		return errNotKnown
+	}
+	missed := those(sightings, func(g *sighting) bool { return !g.stored.exists })
+	if !skimming || len(missed) == 0 {
+		return nil
+	}
+	tx.habit.scattered = len(missed) > len(sightings)/2
+	if read, err = s.lookUp(s.keys(missed)); err != nil {
+		return err
+	}
+	return execute(ctx, tx.conn.PgConn(), read)
+}
