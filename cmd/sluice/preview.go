@@ -163,6 +163,9 @@ func firstValue(ctx context.Context, tx pgx.Tx, task *pipeline.Task) ([]string, 
 
 // fetchFirst prints the request, whatever becomes of it, and shapes the answer.
 func (a *app) fetchFirst(ctx context.Context, p *pipeline.Pipeline, task *pipeline.Task, segment source.Segment) ([]*sluicev1.Batch, error) {
+	if task.Kind != pipeline.KindAPI {
+		return a.readFirst(ctx, task, segment)
+	}
 	var shared api.Shared
 	if auth := task.API.Auth; auth != nil && auth.OAuth2 != nil && auth.OAuth2.RefreshToken != "" {
 		// The source may take each refresh token only once, so its successor must be kept.

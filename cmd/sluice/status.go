@@ -38,7 +38,7 @@ PIPELINE is a pipeline's name or its file. Times are in the pipeline's zone.`,
 			case asJSON:
 				return printJSON(a, s)
 			}
-			return a.printStatus(s, cmd.Flags().Changed("runs"))
+			return a.printStatus(s, cmd.Flags().Changed("runs"), len(args) > 1)
 		},
 	}
 	cmd.Flags().IntVar(&runs, "runs", 1, "list this many of each task's last runs, with their counts")
@@ -66,7 +66,7 @@ func (a *app) readStatus(ctx context.Context, args []string, runs int) (s contro
 	return s, nil
 }
 
-func (a *app) printStatus(s control.Status, history bool) error {
+func (a *app) printStatus(s control.Status, history, named bool) error {
 	if len(s.Tasks) == 0 {
 		a.stdout.Sayf("No task has run yet. Start with: %s", a.command("run", "FILE"))
 		return nil
@@ -76,6 +76,9 @@ func (a *app) printStatus(s control.Status, history bool) error {
 		printTable = a.printHistory
 	}
 	if err := printTable(s.Tasks); err != nil {
+		return err
+	}
+	if err := a.printLots(s.Tasks, named); err != nil {
 		return err
 	}
 	if b := s.Backlog; b != nil {

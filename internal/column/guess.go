@@ -14,7 +14,11 @@ import (
 
 // Guess chooses a new column's type from its values, in whatever order they
 // come. The zero Guess has seen none.
-type Guess struct{ seen sorts }
+type Guess struct {
+	seen sorts
+	// spelled is the first date seen in a text that takes a format to read.
+	spelled string
+}
 
 // sorts is a set of the sorts of value that bear on a type.
 type sorts uint16

@@ -2,6 +2,8 @@ package column
 
 import (
 	"bytes"
+	"cmp"
+	"regexp"
 
 	"github.com/sluice/sluice/internal/cell"
 )
@@ -23,8 +25,27 @@ func (g *Guess) SeeText(v cell.Value) {
 	case bytes.EqualFold(v.Text, []byte("true")), bytes.EqualFold(v.Text, []byte("false")):
 		v.Kind = cell.Bool
 	}
-	g.See(v)
+	sort := sortOf(v)
+	if sort == texts && g.seen&texts == 0 && spelledDate.Match(v.Text) {
+		if sort, g.spelled = dates, cmp.Or(g.spelled, string(v.Text)); bytes.ContainsRune(v.Text, ':') {
+			sort = times
+		}
+	}
+	g.seen |= sort
 }
+
+const (
+	monthName = `(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*`
+	timeOfDay = `(,? \d\d?:\d\d(:\d\d([.,]\d+)?)?( ?(?i:am|pm))?)?`
+)
+
+// spelledDate knows the dates that spreadsheets write, other than ISO ones.
+var spelledDate = regexp.MustCompile(`^(\d\d?/\d\d?/(\d\d|\d{4})|\d\d?[.-]\d\d?[.-](19|20)\d\d|` +
+	`\d\d?[ -]` + monthName + `[ -](\d\d|\d{4})|` + monthName + ` \d\d?, \d{4})` + timeOfDay + `$`)
+
+// Spelled returns a date such as 03/04/2025 that [Guess.SeeText] counted as one
+// though it takes a format to read, or "" if there was none.
+func (g Guess) Spelled() string { return g.spelled }
 
 func isWrittenNumber(text []byte) bool {
 	digits := func(text []byte) bool {
@@ -42,5 +63,5 @@ var sortsByType = map[string]sorts{
 // Resume returns the guess that gave a column its type, so that more values can
 // be seen. It reports false for a type that no value would change.
 func Resume(sql string) (Guess, bool) {
-	return Guess{sortsByType[sql]}, sortsByType[sql] != 0
+	return Guess{seen: sortsByType[sql]}, sortsByType[sql] != 0
 }

@@ -33,6 +33,8 @@ type TaskStatus struct {
 	Runs []store.Report `json:"runs"`
 	// Held is the run whose hold still stands, however many have run since.
 	Held *store.Report `json:"held"`
+	// Lots are those of the last run, if it copied a SQL table.
+	Lots []store.Lot `json:"lots,omitempty"`
 }
 
 // ReadStatus reports on tasks, with so many runs of each. It leaves out the backlog.
@@ -50,6 +52,9 @@ func ReadStatus(ctx context.Context, db *store.DB, tasks []store.Task, runs int)
 	for i, task := range tasks {
 		own := runsOf[[2]string{task.Pipeline, task.Name}]
 		s.Tasks[i] = TaskStatus{Task: task, Runs: first(own, runs), Held: standingHold(own)}
+		if s.Tasks[i].Lots, err = db.LatestLots(ctx, own); err != nil {
+			return Status{}, err
+		}
 	}
 	return s, nil
 }

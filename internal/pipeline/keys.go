@@ -32,10 +32,7 @@ func integer(least, most int) *form {
 }
 
 // unsupportedKeys are reserved. They get a plain refusal rather than the nearest name.
-var unsupportedKeys = []string{
-	"checks", "chunk", "database", "datasets", "files", "history", "models", "naming",
-	"partition", "source_table",
-}
+var unsupportedKeys = []string{"checks", "datasets", "history", "models", "naming", "partition"}
 
 var fileForm = object(slices.Concat([]key{
 	optional("name", text, "The pipeline's name, under which its runs and cursors are kept. Default: the file's name without its extension."),
@@ -50,6 +47,7 @@ var fileForm = object(slices.Concat([]key{
 // sharedKeys may stand at the top of the file as well as in a task.
 var sharedKeys = []key{
 	optional("url", absoluteURL, "The API's base URL."),
+	databaseKey,
 	optional("auth", authForm, "How requests prove who is asking."),
 	optional("tls", object(
 		optional("ca", text.as(private), "Authorities to trust: PEM text or a file's path."),
@@ -91,7 +89,7 @@ var authForm = object(
 	), "A token from the API's own login endpoint."),
 ).defined("auth")
 
-var taskForm = object(slices.Concat(sharedKeys, requestKeys, syncKeys, tableKeys)...).defined("task")
+var taskForm = object(slices.Concat(sharedKeys, requestKeys, filesKeys, sqlKeys, syncKeys, tableKeys)...).defined("task")
 
 var requestKeys = []key{
 	optional("path", (&form{scalar: typeText, empty: true, valid: validPath}).as(address), "Appended to url."),
@@ -165,7 +163,7 @@ var metadataColumns = []string{
 var tableKeys = []key{
 	optional("table", identifier, "The target table. Default: the task's name."),
 	optional("description", anyText, "The table's comment."),
-	optional("key", oneOrMore(identifier), "The columns that identify a row, or content. Default: the table's primary key, else id."),
+	optional("key", oneOrMore(identifier), "The columns that identify a row, or content, or position in a file. Default: position for a log, else the table's primary key, else id."),
 	optional("scope", mappingOf(validColumn, constant), "Column values that mark this task's share of a table."),
 	optional("unwrap", oneOrMore(text), "Objects whose fields are lifted to the top of the record."),
 	optional("columns", columnsForm, "Declared columns. Other fields still load."),

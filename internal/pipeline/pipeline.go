@@ -39,8 +39,10 @@ type Task struct {
 	Tests    []Test
 
 	// Kind says which of the settings that follow describe the source.
-	Kind Kind
-	API  API
+	Kind     Kind
+	API      API
+	Files    *Files
+	Database *Database
 
 	Sync    Sync
 	Time    Time

@@ -102,6 +102,10 @@ func (r *resolver) resolveTask(n *node) *Task {
 	switch t.Kind {
 	case KindAPI:
 		t.API = r.api(n)
+	case KindFiles:
+		t.Files = r.files(n)
+	case KindSQL:
+		t.Database = r.database(n)
 	}
 	t.Time = r.time(n, t.Sync)
 	target := r.target(n)
@@ -112,6 +116,7 @@ func (r *resolver) resolveTask(n *node) *Task {
 		Shape:    r.shape(n, target.GetTable()),
 		Target:   target,
 	}
+	r.fitKind(n, t)
 	if sync := n.get("sync"); sync == nil && !n.misspelt || sync.sound() {
 		r.checkSync(n, t)
 		r.checkDeletes(n, t)
@@ -119,16 +124,6 @@ func (r *resolver) resolveTask(n *node) *Task {
 	}
 	r.keys[t] = n
 	return t
-}
-
-func kindOf(task *node) Kind {
-	switch {
-	case task.get("files") != nil:
-		return KindFiles
-	case task.get("source_table") != nil:
-		return KindSQL
-	}
-	return KindAPI
 }
 
 // exactlyOne returns the one key among names that n sets, or nil after reporting that there is no such.

@@ -207,7 +207,7 @@ func TestATaskThatMakesNoSense(t *testing.T) {
 	inFolder(t)
 	for _, c := range [][2]string{
 		{"partition: {by: at}", "partition: this version of Sluice does not support"},
-		{"key: position", "key: this version of Sluice does not support"},
+		{"key: position", "key: position goes only with files"},
 		{"timezone: UTC", "timezone: this key belongs at the top"},
 		{"method: post, body: {a: 1}", `method: unknown value "post"; did you mean "POST"?`},
 		{"url: api.test", "url: must be a URL"},

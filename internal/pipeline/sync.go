@@ -27,7 +27,7 @@ func (r *resolver) time(task *node, sync Sync) Time {
 		return t
 	}
 	t.FromParam, t.ToParam = n.get("from_param").str(), n.get("to_param").str()
-	if t.ToParam == "" && !sends(task, "{to}") {
+	if t.ToParam == "" && !sends(task, "{to}") && kindOf(task) != KindSQL {
 		return t
 	}
 	t.Step = r.step(n.get("step"), t.Format)
@@ -71,7 +71,11 @@ func holdsBroken(n *node) bool { return n.broken || slices.ContainsFunc(n.childr
 
 func (r *resolver) checkSync(task *node, t *Task) {
 	n, sync := task.get("time"), task.get("sync")
-	if task.misspelt || n != nil && (n.broken || n.misspelt) {
+	if task.misspelt || n != nil && (n.broken || n.misspelt) || t.Kind == KindFiles {
+		return
+	}
+	if t.Kind == KindSQL {
+		r.checkDatabaseSync(task, t)
 		return
 	}
 	windowKeys := []string{"from_param", "to_param", "step", "idle"}

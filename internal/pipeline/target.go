@@ -53,7 +53,7 @@ func (r *resolver) key(n *node) (sluicev1.Target_Keying, []string) {
 	case n.str() == "content":
 		return sluicev1.Target_KEYING_CONTENT, nil
 	case n.str() == "position":
-		r.fail(n, "this version of Sluice does not support key: position; for a column of that name, write [position]")
+		return sluicev1.Target_KEYING_POSITION, nil
 	}
 	return sluicev1.Target_KEYING_COLUMNS, r.columnList(n)
 }

@@ -1,6 +1,9 @@
 package store
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // Lot is a segment of a SQL table's run. Its JSON is part of the command line's output.
 type Lot struct {
@@ -15,8 +18,13 @@ type Lot struct {
 // ofTable is true of a run r that copies a SQL table.
 const ofTable = `r.request->>'method' = 'SELECT' and not r.options ? 'replay'`
 
-// Lots returns those of a run, in order. Only a run that copies a SQL table has any.
-func (db *DB) Lots(ctx context.Context, run int64) ([]Lot, error) {
+// LatestLots returns, in order, the lots of the first of a task's runs that is
+// no replay. Only a run that copies a SQL table has any.
+func (db *DB) LatestLots(ctx context.Context, runs []Report) ([]Lot, error) {
+	latest := slices.IndexFunc(runs, func(r Report) bool { return !r.Replay })
+	if latest < 0 {
+		return nil, nil
+	}
 	return all[Lot](ctx, db, `
 		select s.work->>'lot', case
 				when s.error <> '' then 'failed'
@@ -27,7 +35,7 @@ func (db *DB) Lots(ctx context.Context, run int64) ([]Lot, error) {
 				else 'read' end,
 			case when s.state = 'read' then s.source_rows end, nullif(coalesce(nullif(s.error, ''), s.incomplete), '')
 		from sluice.runs r join sluice.segments s on s.run_id = r.id
-		where r.id = $1 and `+ofTable+` order by s.number`, run)
+		where r.id = $1 and `+ofTable+` order by s.number`, runs[latest].ID)
 }
 
 // shortLots selects a warning for each lot of the run $1 that has fewer rows in the table than at the source.

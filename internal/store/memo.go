@@ -10,6 +10,9 @@ import (
 	"github.com/sluice/sluice/internal/source"
 )
 
+// readsFiles is true if the run $1 does. Its segments fail each for a reason of its own, so none stops the others.
+const readsFiles = `exists (select from sluice.runs where id = $1 and request->>'method' = 'READ')`
+
 // Recall returns what a task's source has noted. It first forgets how far the
 // source has read, where the rows have since vanished, and reports whether it
 // did. It must come before [Cursor], which clears the sign that they have.

@@ -114,7 +114,7 @@ func (db *DB) EndAttempt(ctx context.Context, a Attempt, r Reading) error {
 	queuePending(batch, a, r)
 	if r.Error != "" {
 		batch.Queue(`update sluice.segments set state = 'failed', pages = 0 where run_id = $1 and state = 'waiting'
-			and (select count(*) from sluice.segments where run_id = $1 and error <> '') >= $2`, a.Run, maxFailedSegments)
+			and (select count(*) from sluice.segments where run_id = $1 and error <> '') >= $2 and not `+readsFiles, a.Run, maxFailedSegments)
 	}
 	return db.SendBatch(ctx, batch).Close()
 }

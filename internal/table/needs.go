@@ -213,6 +213,9 @@ func (d *draft) grow() error {
 		} else if !add {
 			continue
 		}
+		if err := d.needsFormat(i, sql); err != nil {
+			return err
+		}
 		cost := varyingCost
 		if sql == "bigint" || sql == "boolean" || sql == "timestamptz" || sql == "date" {
 			cost = fixedCost

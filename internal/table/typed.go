@@ -2,8 +2,10 @@ package table
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
+	"github.com/sluice/sluice/internal/column"
 	"github.com/sluice/sluice/proto/sluicev1"
 )
 
@@ -46,6 +48,17 @@ func (d *draft) takeSourceKey() bool {
 	}
 	d.change.Key = key
 	return true
+}
+
+// needsFormat refuses to make a column for dates that could not be read into it.
+// As text they would stay text, and a guess at 03/04/2025 would be wrong for half the world.
+func (d *draft) needsFormat(i int, sql string) error {
+	f, example := d.fields[i], d.guesses[i].Spelled()
+	if declared := d.declaration(f); example == "" || sql == "text" || declared.GetType()+declared.GetFormat() != "" {
+		return nil
+	}
+	return fmt.Errorf(`the field %s has dates such as %q. Say how they are spelled, as in columns: {%s: {format: "%%d/%%m/%%Y"}} `+
+		`if the day comes first, or keep them as they are with type: text`, fieldName(f), example, cmp.Or(f.GetColumn(), column.Name(f.GetPath())))
 }
 
 // Remarks stand in for those of a SQL source when its records are read from

@@ -96,6 +96,7 @@ func (a *attempt) readPayloads(ctx context.Context) error {
 			return true, a.DB.InTx(ctx, func(tx pgx.Tx) error {
 				t, err := table.Describe(ctx, tx, a.run.Settings)
 				if err == nil {
+					page.Remarks = a.task.storedRemarks(t)
 					page.Body, page.Addresses, err = t.Payloads(ctx, tx, after)
 				}
 				return err

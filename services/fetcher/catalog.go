@@ -65,7 +65,7 @@ func (f *fetcher) adoptFiles(ctx context.Context, pipelines []*pipeline.Pipeline
 	}
 	f.catalog.Store(c)
 	for _, replaced := range known {
-		replaced.client.Close()
+		replaced.close()
 	}
 	return nil
 }
@@ -147,6 +147,6 @@ func (c *catalog) idsOf(tasks []*pipeline.Task) (ids []int32) {
 
 func (c *catalog) close() {
 	for _, file := range c.files {
-		file.client.Close()
+		file.close()
 	}
 }

@@ -9,17 +9,43 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/api"
+	"github.com/sluice/sluice/internal/database"
+	"github.com/sluice/sluice/internal/files"
 	"github.com/sluice/sluice/internal/pipeline"
 	"github.com/sluice/sluice/internal/source"
 	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/table"
+	"github.com/sluice/sluice/proto/sluicev1"
 )
 
 // sourceOf is the one place that knows the kinds of source.
 func sourceOf(t *pipeline.Task, client *api.Client) source.Source {
 	switch t.Kind {
+	case pipeline.KindFiles:
+		return files.New(t)
+	case pipeline.KindSQL:
+		return database.New(t)
 	default:
 		return endpoint{client, t}
 	}
+}
+
+// close lets go of the connections to the file's sources.
+func (f *file) close() {
+	f.client.Close()
+	for _, t := range f.tasks {
+		if copied, ok := t.source.(*database.Table); ok {
+			copied.Close()
+		}
+	}
+}
+
+// storedRemarks returns those for records that are read back from the task's table.
+func (t *task) storedRemarks(stored *table.Table) *sluicev1.Remarks {
+	if t.Kind != pipeline.KindSQL {
+		return nil
+	}
+	return stored.Remarks()
 }
 
 // endpoint is an API as one task reads it.
