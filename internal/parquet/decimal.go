@@ -29,7 +29,7 @@ type spread struct {
 }
 
 // survey measures a query's numeric columns, by their place, in one pass of its own.
-func survey(ctx context.Context, tx pgx.Tx, query string, fields []pgconn.FieldDescription) (map[int]*spread, error) {
+func survey(ctx context.Context, tx pgx.Tx, query Query, fields []pgconn.FieldDescription) (map[int]*spread, error) {
 	spreads := map[int]*spread{}
 	var names, measures []string
 	var into []any
@@ -46,7 +46,11 @@ func survey(ctx context.Context, tx pgx.Tx, query string, fields []pgconn.FieldD
 	if len(spreads) == 0 {
 		return nil, nil
 	}
-	return spreads, tx.QueryRow(ctx, fmt.Sprintf("select %s from (%s\n) q (%s)", strings.Join(measures, ", "), query, strings.Join(names, ", "))).Scan(into...)
+	var args []any
+	for _, text := range query.Params {
+		args = append(args, string(text))
+	}
+	return spreads, tx.QueryRow(ctx, fmt.Sprintf("select %s from (%s\n) q (%s)", strings.Join(measures, ", "), query.SQL, strings.Join(names, ", ")), args...).Scan(into...)
 }
 
 // ScanText implements pgtype.TextScanner.

@@ -19,9 +19,11 @@ const (
 
 // Query is the rows to write.
 type Query struct {
-	// SQL is a select with no parameters. If it has numeric columns it runs
+	// SQL is a select. If it has numeric columns it runs
 	// twice, first to measure them, so let the transaction be repeatable read.
 	SQL string
+	// Params are its parameters, as text.
+	Params [][]byte
 	// Verbatim stores a numeric column as STRING where a DECIMAL could not tell its 1.50 from its 1.5.
 	Verbatim bool
 }
@@ -45,7 +47,7 @@ func Write(ctx context.Context, tx pgx.Tx, w io.Writer, query Query) (Summary, e
 	}
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
-	result := tx.Conn().PgConn().ExecParams(ctx, query.SQL, nil, nil, nil, formats)
+	result := tx.Conn().PgConn().ExecParams(ctx, query.SQL, query.Params, nil, nil, formats)
 	for result.NextRow() {
 		if err := file.add(result.Values()); err != nil {
 			abandon() // or Close would read all the rest
@@ -82,7 +84,7 @@ func describe(ctx context.Context, tx pgx.Tx, query Query) (*layout, error) {
 	if len(statement.Fields) == 0 {
 		return nil, errors.New("the query returns no columns")
 	}
-	spreads, err := survey(ctx, tx, query.SQL, statement.Fields)
+	spreads, err := survey(ctx, tx, query, statement.Fields)
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ func integer(least, most int) *form {
 }
 
 // unsupportedKeys are reserved. They get a plain refusal rather than the nearest name.
-var unsupportedKeys = []string{"checks", "datasets", "history", "models", "naming", "partition"}
+var unsupportedKeys = []string{"checks", "history", "models", "naming", "partition"}
 
 var fileForm = object(slices.Concat([]key{
 	optional("name", text, "The pipeline's name, under which its runs and cursors are kept. Default: the file's name without its extension."),
@@ -42,6 +42,7 @@ var fileForm = object(slices.Concat([]key{
 	optional("defaults", taskForm, "Task keys that apply to every task."),
 	optional("tasks", mappingOf(validName, taskForm), "The tasks by name. Each copies one endpoint into one table."),
 	alertsKey,
+	datasetsKey,
 }, sharedKeys)...)
 
 // sharedKeys may stand at the top of the file as well as in a task.

@@ -36,6 +36,8 @@ type loader struct {
 	growth  int
 	// offline lets values that shape no row be missing.
 	offline bool
+	// onlyDatasets lets values that bear on no dataset be missing.
+	onlyDatasets bool
 }
 
 // Load reads a pipeline file, in YAML or JSON. Its error lists every problem

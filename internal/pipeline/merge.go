@@ -56,6 +56,8 @@ func mergeFiles(base, over *node) *node {
 		switch over.name {
 		case "defaults":
 			return mergeTask(base, over)
+		case "datasets":
+			return mergeDatasets(base, over)
 		case "tasks":
 			return mergeTasks(base, over)
 		}

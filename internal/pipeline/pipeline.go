@@ -22,6 +22,7 @@ type Pipeline struct {
 	Secrets []Secret
 	// Receivers are the entries of alerts.
 	Receivers []*Receiver
+	Datasets  []*Dataset
 }
 
 // Task is one source endpoint and its target table.

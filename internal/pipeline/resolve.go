@@ -40,7 +40,7 @@ func (l *loader) resolve(root *node, path string) *Pipeline {
 	r.linkParents(tasks)
 	r.checkTables(tasks)
 	receivers := r.receivers(root.get("alerts"), append(taskNames(tasks), root.get("models").names()...))
-	return &Pipeline{Name: r.name, File: path, Receivers: receivers, Tasks: r.parentsFirst(tasks)}
+	return &Pipeline{Name: r.name, File: path, Receivers: receivers, Datasets: r.datasets(root.get("datasets")), Tasks: r.parentsFirst(tasks)}
 }
 
 func nameOfFile(path string) string {

@@ -42,14 +42,14 @@ func LoadOffline(path string) (*Pipeline, error) { return (&loader{offline: true
 
 // shapelessKeys are those, of a file or a task, that have no bearing on the rows that a page gives.
 var shapelessKeys = []string{
-	"name", "schema", "alerts", "models", "url", "auth", "tls", "rate", "schedule", "path", "headers", "params", "query", "body", "form",
+	"name", "schema", "alerts", "datasets", "models", "url", "auth", "tls", "rate", "schedule", "path", "headers", "params", "query", "body", "form",
 	"ok", "errors", "retry", "timeout", "concurrency", "paging", "time", "for_each", "deletes", "description", "checks", "history",
 	"quiet_after", "database", "source_table", "chunk", "where",
 }
 
 // dispensable reports whether this load can do without a value.
 func (l *loader) dispensable(n *node) bool {
-	return l.offline && slices.Contains(shapelessKeys, n.setting())
+	return l.offline && slices.Contains(shapelessKeys, n.setting()) || l.onlyDatasets && !slices.Contains(datasetSections, n.section())
 }
 
 // setting returns the key, of the file or of a task, that n was written under.

@@ -18,6 +18,8 @@ const (
 	LockRun
 	// LockTable is shared by a table's batches, and held alone to change or sweep it.
 	LockTable
+	// LockIndexes is held to build the indexes of datasets.
+	LockIndexes
 )
 
 // Take waits until the transaction holds the lock on id alone.
@@ -29,4 +31,9 @@ func (l Lock) Take(ctx context.Context, tx Querier, id int64) error {
 // Share returns the statement that takes a share of the lock on id.
 func (l Lock) Share(id int64) string {
 	return fmt.Sprintf(`select pg_advisory_xact_lock_shared(%d, %d)`, l, int32(id))
+}
+
+// Try returns the statement that takes the lock on id if it is free, and says whether it was.
+func (l Lock) Try(id int64) string {
+	return fmt.Sprintf(`select pg_try_advisory_xact_lock(%d, %d)`, l, int32(id))
 }

@@ -64,6 +64,9 @@ func (f *fetcher) adoptFiles(ctx context.Context, pipelines []*pipeline.Pipeline
 		}
 	}
 	f.catalog.Store(c)
+	if f.Adopted != nil {
+		f.Adopted(pipelines)
+	}
 	for _, replaced := range known {
 		replaced.close()
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/sluice/sluice/internal/alert"
+	"github.com/sluice/sluice/internal/dataset"
 	"github.com/sluice/sluice/internal/pipeline"
 	"github.com/sluice/sluice/internal/queue"
 	"github.com/sluice/sluice/internal/store"
@@ -33,6 +34,8 @@ type Config struct {
 	Log     *slog.Logger
 	// Metrics may be nil.
 	Metrics prometheus.Registerer
+	// Adopted, if set, is given the pipelines at the start and whenever a file has changed.
+	Adopted func([]*pipeline.Pipeline)
 }
 
 type fetcher struct {
@@ -72,6 +75,7 @@ func Serve(ctx context.Context, config Config) error {
 	f.running.Go(func() {
 		alert.NewWatcher(f.DB, f.Log, f.Metrics).Serve(ctx, func() []*pipeline.Pipeline { return f.catalog.Load().pipelines() })
 	})
+	f.running.Go(func() { f.keepIndexes(ctx) })
 	f.work(ctx)
 	return nil
 }
@@ -96,6 +100,7 @@ func Once(ctx context.Context, config Config, tasks []*pipeline.Task, options st
 	stop()
 	worker.Wait()
 	if err == nil {
+		dataset.NewIndexer(f.DB, f.Log).Index(ctx, config.Pipelines)
 		return runs, nil
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
