@@ -159,7 +159,7 @@ func (d *demo) round(ctx context.Context) error {
 		return d.stdout.Paint(color, humanize.Comma(n)+" "+what)
 	}
 	fmt.Fprintf(d.stdout, "   %s, %s, %s, %s, in %s\n", figure(screen.Green, inserted, "inserted"), figure(screen.Yellow, updated, "updated"),
-		figure(screen.Red, deleted, "marked deleted"), figure("", live-inserted-updated, "untouched"), span(took))
+		figure(screen.Red, deleted, "marked deleted"), figure("", live-inserted-updated, "untouched"), screen.Span(took))
 	d.stdout.Sayf("   Each table has as many live rows as the API has records: %s in all.", humanize.Comma(live))
 	d.stdout.Sayf("")
 	return nil

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice/sluice/internal/host"
 	"github.com/sluice/sluice/internal/object"
 	"github.com/sluice/sluice/internal/pipeline"
+	"github.com/sluice/sluice/internal/screen"
 )
 
 // toStdout is the --output that means standard output.
@@ -136,7 +137,7 @@ func (a *app) writeExport(ctx context.Context, q *dataset.Query, format export.F
 		return err
 	})
 	if err == nil {
-		a.stderr.Sayf("Wrote %s to %s in %s.", count(rows, "row"), output, span(time.Since(began)))
+		a.stderr.Sayf("Wrote %s to %s in %s.", count(rows, "row"), output, screen.Span(time.Since(began)))
 	}
 	return err
 }

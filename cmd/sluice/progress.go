@@ -92,7 +92,7 @@ func frame(runs []store.Report, tasks int, elapsed time.Duration) (lines []scree
 	}
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	total := fmt.Sprintf("%c %d of %s done, %s, %s", spinner[int(elapsed/frameTime)%len(spinner)],
-		len(last)-open, count(tasks, "task"), count(fetched, "record"), span(elapsed.Truncate(time.Second)))
+		len(last)-open, count(tasks, "task"), count(fetched, "record"), screen.Span(elapsed.Truncate(time.Second)))
 	return append(lines, screen.Line{Text: total, Color: screen.Bold})
 }
 

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -111,13 +110,10 @@ func (a *app) printNotes(runs []store.Report, again func(store.Report) string) {
 	}
 }
 
-// pointsToRejects matches the end of a stored message, which cannot know this command's flags.
-var pointsToRejects = regexp.MustCompile(`\.? See \w+ with: sluice rejects$`)
-
 func (a *app) notes(run store.Report, again func(store.Report) string) (notes []note) {
 	add := func(kind, text, next string) {
-		if pointsToRejects.MatchString(text) {
-			text, next = pointsToRejects.ReplaceAllString(text, ""), a.command("rejects", "--run", runID(run))
+		if rest, found := screen.CutHint(text); found {
+			text, next = rest, a.command("rejects", "--run", runID(run))
 		}
 		notes = append(notes, note{kind, strings.TrimSpace(text), next})
 	}

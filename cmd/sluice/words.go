@@ -3,8 +3,6 @@ package main
 import (
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/sluice/sluice/internal/screen"
 	"github.com/sluice/sluice/internal/store"
 )
@@ -13,33 +11,13 @@ import (
 const none = "-"
 
 // count is "1 row" or "1,200 rows".
-func count[N int | int64](n N, noun string) string {
-	switch {
-	case n == 1:
-	case noun == "batch":
-		noun += "es"
-	default:
-		noun += "s"
-	}
-	return humanize.Comma(int64(n)) + " " + noun
-}
-
-// span rounds a duration to what is worth reading.
-func span(d time.Duration) string {
-	switch {
-	case d >= time.Minute:
-		return d.Round(time.Second).String()
-	case d >= time.Second:
-		return d.Round(100 * time.Millisecond).String()
-	}
-	return d.Round(time.Millisecond).String()
-}
+func count[N int | int64](n N, noun string) string { return screen.Count(int64(n), noun) }
 
 func took(run store.Report) string {
 	if run.ClosedAt.IsZero() {
 		return none
 	}
-	return span(max(run.ClosedAt.Sub(run.StartedAt.Time), 0))
+	return screen.Span(max(run.ClosedAt.Sub(run.StartedAt.Time), 0))
 }
 
 // clock spells a time in a form that --from, --to and --set read.

@@ -5,6 +5,7 @@ package control
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/internal/queue"
@@ -29,6 +30,7 @@ type Status struct {
 // TaskStatus is a task with its runs.
 type TaskStatus struct {
 	store.Task
+	State State `json:"state"`
 	// Runs are the last ones, newest first.
 	Runs []store.Report `json:"runs"`
 	// Held is the run whose hold still stands, however many have run since.
@@ -43,6 +45,10 @@ func ReadStatus(ctx context.Context, db *store.DB, tasks []store.Task, runs int)
 	if err != nil {
 		return Status{}, err
 	}
+	queued, err := db.Queued(ctx)
+	if err != nil {
+		return Status{}, err
+	}
 	runsOf := map[[2]string][]store.Report{}
 	for _, run := range recent {
 		key := [2]string{run.Pipeline, run.Task}
@@ -52,6 +58,7 @@ func ReadStatus(ctx context.Context, db *store.DB, tasks []store.Task, runs int)
 	for i, task := range tasks {
 		own := runsOf[[2]string{task.Pipeline, task.Name}]
 		s.Tasks[i] = TaskStatus{Task: task, Runs: first(own, runs), Held: standingHold(own)}
+		s.Tasks[i].State = stateOf(s.Tasks[i], slices.Contains(queued, task.ID))
 		if s.Tasks[i].Lots, err = db.LatestLots(ctx, own); err != nil {
 			return Status{}, err
 		}

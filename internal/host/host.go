@@ -10,6 +10,8 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"net/http"
+	"net/netip"
 	"slices"
 	"sync/atomic"
 
@@ -30,6 +32,9 @@ type Host struct {
 	Metrics prometheus.Registerer
 
 	settings settings
+	// routes and address are those of --listen, within Serve.
+	routes  *http.ServeMux
+	address netip.AddrPort
 	// patient makes DB and Queue wait for a server that is down.
 	patient bool
 	db      atomic.Pointer[store.DB]

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/netip"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -40,6 +41,7 @@ func (h *Host) Serve(ctx context.Context, work func(context.Context) error) erro
 			return err
 		}
 		defer server.Close()
+		h.routes, h.address = routes, netip.MustParseAddrPort(address)
 		h.Log.Info("listening", "address", address)
 	}
 	if err := work(ctx); err != nil && (ctx.Err() == nil || !errors.Is(err, context.Canceled)) {
@@ -49,13 +51,19 @@ func (h *Host) Serve(ctx context.Context, work func(context.Context) error) erro
 	return nil
 }
 
+// Address is the one that Serve listens on. It is not valid if there is none.
+func (h *Host) Address() netip.AddrPort { return h.address }
+
+// Handle gives a handler every path at Address but those of the probes and the metrics.
+func (h *Host) Handle(handler http.Handler) { h.routes.Handle("/", handler) }
+
 // Listen serves HTTP until the server is closed. It returns the address that it got.
 func Listen(address string, handler http.Handler) (string, *http.Server, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return "", nil, fmt.Errorf("%w. Give --listen another address, such as 127.0.0.1:8660", err)
 	}
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	go server.Serve(listener) //nolint:errcheck // it ends only by Close
 	return listener.Addr().String(), server, nil
 }

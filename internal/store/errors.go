@@ -59,6 +59,9 @@ func BadData(err error) bool {
 // Locked reports whether a statement gave up waiting for a lock.
 func Locked(err error) bool { return code(err) == "55P03" }
 
+// TimedOut reports whether a statement passed its time limit.
+func TimedOut(err error) bool { return code(err) == "57014" }
+
 // ReadOnly reports whether a statement tried to write where it may only read.
 func ReadOnly(err error) bool { return code(err) == "25006" }
 

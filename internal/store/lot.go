@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 )
 
@@ -18,24 +19,33 @@ type Lot struct {
 // ofTable is true of a run r that copies a SQL table.
 const ofTable = `r.request->>'method' = 'SELECT' and not r.options ? 'replay'`
 
+// segmentStatus is the Status of the segment s of the run r.
+const segmentStatus = `case
+	when s.error <> '' then 'failed'
+	when s.state = 'reading' and r.status = 'open' then 'reading'
+	when s.state <> 'read' then 'waiting'
+	when s.incomplete <> '' then 'incomplete'
+	when r.status in ('succeeded', 'held') or ` + committed + ` then 'done'
+	else 'read' end`
+
+// HasLots reports whether the run copies a SQL table.
+func (r Report) HasLots() bool {
+	var request struct{ Method string }
+	return !r.Replay && json.Unmarshal(r.Request, &request) == nil && request.Method == "SELECT"
+}
+
 // LatestLots returns, in order, the lots of the first of a task's runs that is
 // no replay. Only a run that copies a SQL table has any.
 func (db *DB) LatestLots(ctx context.Context, runs []Report) ([]Lot, error) {
 	latest := slices.IndexFunc(runs, func(r Report) bool { return !r.Replay })
-	if latest < 0 {
+	if latest < 0 || !runs[latest].HasLots() {
 		return nil, nil
 	}
 	return all[Lot](ctx, db, `
-		select s.work->>'lot', case
-				when s.error <> '' then 'failed'
-				when s.state = 'reading' and r.status = 'open' then 'reading'
-				when s.state <> 'read' then 'waiting'
-				when s.incomplete <> '' then 'incomplete'
-				when r.status in ('succeeded', 'held') or `+committed+` then 'done'
-				else 'read' end,
+		select s.work->>'lot', `+segmentStatus+`,
 			case when s.state = 'read' then s.source_rows end, nullif(coalesce(nullif(s.error, ''), s.incomplete), '')
 		from sluice.runs r join sluice.segments s on s.run_id = r.id
-		where r.id = $1 and `+ofTable+` order by s.number`, runs[latest].ID)
+		where r.id = $1 order by s.number`, runs[latest].ID)
 }
 
 // shortLots selects a warning for each lot of the run $1 that has fewer rows in the table than at the source.

@@ -5,6 +5,7 @@ import (
 	"context"
 	_ "time/tzdata" // the image has no zone files
 
+	"github.com/sluice/sluice/internal/console"
 	"github.com/sluice/sluice/internal/host"
 	"github.com/sluice/sluice/services/fetcher"
 )
@@ -12,7 +13,7 @@ import (
 func main() {
 	host.Service{
 		Name:     "fetcher",
-		About:    "Plans the runs of some pipeline files, reads their sources and publishes each page to NATS.",
+		About:    "Plans the runs of some pipeline files, reads their sources and publishes each page to NATS.\nIt serves the console at --listen.",
 		Files:    true,
 		Database: true,
 		Workers:  host.FetcherWorkers,
@@ -26,9 +27,18 @@ func run(ctx context.Context, h *host.Host, workers int, files []string) error {
 	if err != nil {
 		return err
 	}
+	web, err := console.Mount(h)
+	if err != nil {
+		return err
+	}
 	db, q, err := h.Both(ctx, host.FetcherConnections)
 	if err != nil {
 		return err
 	}
+	closeConsole, err := web.Open(ctx, db, q)
+	if err != nil {
+		return err
+	}
+	defer closeConsole()
 	return fetcher.Serve(ctx, fetcher.Config{DB: db, Queue: q, Pipelines: pipelines, Workers: workers, Log: h.Log, Metrics: h.Metrics})
 }
