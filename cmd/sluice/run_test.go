@@ -30,7 +30,7 @@ func TestRunJSONHasTheDocumentedShape(t *testing.T) {
 	d.shop("t: {path: /t, params: {siteId: 1}}")
 	o := d.sluice(0, "run", "shop.yaml", "--json")
 	run := decoded[map[string][]map[string]any](o)["runs"][0]
-	want := []string{"closed_at", "counts", "error", "hold", "id", "pipeline", "replay", "request", "resumed",
+	want := []string{"checks", "closed_at", "counts", "error", "hold", "id", "models", "pipeline", "replay", "request", "resumed",
 		"segments", "segments_read", "started_at", "status", "task", "warnings", "window"}
 	if got := slices.Sorted(maps.Keys(run)); !slices.Equal(got, want) {
 		t.Errorf("keys are %q, want %q", got, want)

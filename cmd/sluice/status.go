@@ -81,6 +81,9 @@ func (a *app) printStatus(s control.Status, history, named bool) error {
 	if err := a.printLots(s.Tasks, named); err != nil {
 		return err
 	}
+	if err := a.printModels(s.Models); err != nil {
+		return err
+	}
 	if b := s.Backlog; b != nil {
 		fmt.Fprintf(a.stdout, "\nBacklog: %s to normalize, %s to load. Kept for replay: %s, %s.\n",
 			count(b.Pages, "page"), count(b.Batches, "batch"), count(b.KeptPages, "page"), humanize.IBytes(uint64(b.KeptBytes)))

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -26,7 +27,7 @@ func (a *app) conclude(runs []store.Report, err error, asJSON bool, again func(s
 			Runs []store.Report `json:"runs"`
 		}{orEmpty(runs)})
 	} else if len(runs) > 0 {
-		printing = a.printSummary(runs)
+		printing = errors.Join(a.printSummary(runs), a.printBuilds(runs))
 	}
 	a.printNotes(runs, again)
 	switch {
@@ -107,6 +108,7 @@ func (a *app) printNotes(runs []store.Report, again func(store.Report) string) {
 			}
 			gap = ""
 		}
+		a.printOffenders(run)
 	}
 }
 
@@ -121,7 +123,7 @@ func (a *app) notes(run store.Report, again func(store.Report) string) (notes []
 		add("warning", warning, "")
 	}
 	switch {
-	case run.Hold != nil && run.Hold.Rows > 0:
+	case run.Hold != nil && run.Hold.Approvable:
 		add("held", run.Hold.Reason, a.command("approve", runID(run), "--dry-run"))
 	case run.Hold != nil:
 		add("held", run.Hold.Reason, again(run))

@@ -82,7 +82,7 @@ func troubles(s store.Standing) (list []string) {
 	case len(s.Checks) == 0:
 		return []string{held}
 	}
-	for _, check := range s.Checks {
+	for _, check := range s.Checks.Names() {
 		list = append(list, heldBy+check)
 	}
 	return list

@@ -15,7 +15,7 @@ const maxWarnings = 10
 // totals is what a list's pages said of its length.
 type totals struct {
 	// latest and least are unstated until a page states a total.
-	latest, least int
+	latest, least, most int
 	// fellFrom and fellTo are the first two totals in a row of which the second
 	// was smaller. They are equal if there were none.
 	fellFrom, fellTo int
@@ -34,7 +34,7 @@ func (t *totals) note(total, records int) {
 	if t.least == unstated || total < t.least {
 		t.least = total
 	}
-	t.latest = total
+	t.latest, t.most = total, max(t.most, total)
 }
 
 // met reports whether the records read are exactly those that the source has.
@@ -44,6 +44,9 @@ func (t *totals) met(records int) bool {
 
 // finish returns how complete the read of a list was, once it is done.
 func (l *list) finish() source.Outcome {
+	if t := l.totals; t.least != unstated {
+		l.outcome.Stated = &source.Total{Least: int64(t.least), Most: int64(t.most)}
+	}
 	switch t := l.totals; {
 	case l.task.Sync == pipeline.SyncNew || l.outcome.Partial != "":
 	case l.records < t.least:
@@ -80,6 +83,7 @@ func (l *list) warn(format string, args ...any) {
 // merge returns the outcome of two lists together. It keeps the first reasons.
 func merge(a, b source.Outcome) source.Outcome {
 	a.Paged = a.Paged || b.Paged
+	a.Stated = a.Stated.Plus(b.Stated)
 	a.Incomplete = cmp.Or(a.Incomplete, b.Incomplete)
 	a.Partial = cmp.Or(a.Partial, b.Partial)
 	if b.Newest.After(a.Newest) {

@@ -22,6 +22,8 @@ const (
 // Status is how some tasks are doing.
 type Status struct {
 	Tasks []TaskStatus `json:"tasks"`
+	// Models are those of the tasks' pipelines.
+	Models []store.ModelReport `json:"models"`
 	// Backlog is nil if there is no NATS, or if BacklogError says why it could not be asked.
 	Backlog      *queue.Backlog `json:"backlog"`
 	BacklogError string         `json:"backlog_error,omitempty"`
@@ -55,7 +57,9 @@ func ReadStatus(ctx context.Context, db *store.DB, tasks []store.Task, runs int)
 		runsOf[key] = append(runsOf[key], run)
 	}
 	s := Status{Tasks: make([]TaskStatus, len(tasks))}
+	var pipelines []string
 	for i, task := range tasks {
+		pipelines = append(pipelines, task.Pipeline)
 		own := runsOf[[2]string{task.Pipeline, task.Name}]
 		s.Tasks[i] = TaskStatus{Task: task, Runs: first(own, runs), Held: standingHold(own)}
 		s.Tasks[i].State = stateOf(s.Tasks[i], slices.Contains(queued, task.ID))
@@ -63,7 +67,8 @@ func ReadStatus(ctx context.Context, db *store.DB, tasks []store.Task, runs int)
 			return Status{}, err
 		}
 	}
-	return s, nil
+	s.Models, err = db.ModelReports(ctx, pipelines)
+	return s, err
 }
 
 // ReadBacklog adds the backlog, or why it is unknown.
@@ -80,14 +85,15 @@ func (s *Status) ReadBacklog(ctx context.Context, q *queue.Queue) {
 // standingHold picks, from runs that are newest first, the last held one that still wants an answer.
 // A later success mends an incomplete read; a later sweep that marked rows supersedes a held one.
 func standingHold(runs []store.Report) *store.Report {
-	mended := false
+	mended, rechecked := false, false
 	for _, run := range runs {
 		switch {
-		case run.Hold != nil && (run.Hold.Rows > 0 || !mended):
+		case run.Hold != nil && (run.Hold.Rows > 0 || !mended && (len(run.Hold.Checks) == 0 || !rechecked)):
 			return &run
 		case run.Counts.Deleted > 0 && !run.Replay:
 			return nil
 		}
+		rechecked = rechecked || run.Status == store.StatusSucceeded
 		mended = mended || run.Status == store.StatusSucceeded && !run.Replay
 	}
 	return nil

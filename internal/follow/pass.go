@@ -5,6 +5,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/table"
 )
@@ -20,6 +21,9 @@ func passOn(ctx context.Context, tx pgx.Tx, run *store.Run) error {
 	}
 	changes, err := t.Changes(ctx, tx, run.Task)
 	if err != nil {
+		return err
+	}
+	if err := model.Mark(ctx, tx, run, changes); err != nil {
 		return err
 	}
 	return changes.Drain(ctx, tx)

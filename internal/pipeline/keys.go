@@ -32,7 +32,7 @@ func integer(least, most int) *form {
 }
 
 // unsupportedKeys are reserved. They get a plain refusal rather than the nearest name.
-var unsupportedKeys = []string{"checks", "history", "models", "naming", "partition"}
+var unsupportedKeys = []string{"history", "naming", "partition"}
 
 var fileForm = object(slices.Concat([]key{
 	optional("name", text, "The pipeline's name, under which its runs and cursors are kept. Default: the file's name without its extension."),
@@ -42,6 +42,7 @@ var fileForm = object(slices.Concat([]key{
 	optional("defaults", taskForm, "Task keys that apply to every task."),
 	optional("tasks", mappingOf(validName, taskForm), "The tasks by name. Each copies one endpoint into one table."),
 	alertsKey,
+	modelsKey,
 	datasetsKey,
 }, sharedKeys)...)
 
@@ -186,6 +187,7 @@ var tableKeys = []key{
 	optional("new_columns", choice("add", "ignore", "fail"), "What a field with no column does. Default: add in tables that Sluice made, else ignore."),
 	optional("metadata", oneOrMore(choice(metadataColumns...)), "The metadata columns of a new table. Default: payload, content_hash, fetched_at, is_delete."),
 	optional("indexes", listOf(oneOrMore(identifier)), "Indexes, each a column or a list of columns."),
+	checksKey,
 	testsKey,
 }
 

@@ -58,7 +58,7 @@ func mergeFiles(base, over *node) *node {
 			return mergeTask(base, over)
 		case "datasets":
 			return mergeDatasets(base, over)
-		case "tasks":
+		case "tasks", "models":
 			return mergeTasks(base, over)
 		}
 		return over

@@ -18,6 +18,8 @@ type Pipeline struct {
 	Inputs []string
 	// Tasks are in the file's order, except that a parent precedes its children.
 	Tasks []*Task
+	// Models each come after those that they need.
+	Models []*sluicev1.Model
 	// Secrets are the values that must not leave the fetcher.
 	Secrets []Secret
 	// Receivers are the entries of alerts.

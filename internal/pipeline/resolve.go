@@ -40,7 +40,8 @@ func (l *loader) resolve(root *node, path string) *Pipeline {
 	r.linkParents(tasks)
 	r.checkTables(tasks)
 	receivers := r.receivers(root.get("alerts"), append(taskNames(tasks), root.get("models").names()...))
-	return &Pipeline{Name: r.name, File: path, Receivers: receivers, Datasets: r.datasets(root.get("datasets")), Tasks: r.parentsFirst(tasks)}
+	models := r.models(root.get("models"), tasks)
+	return &Pipeline{Name: r.name, File: path, Models: models, Receivers: receivers, Datasets: r.datasets(root.get("datasets")), Tasks: r.parentsFirst(tasks)}
 }
 
 func nameOfFile(path string) string {
@@ -122,6 +123,7 @@ func (r *resolver) resolveTask(n *node) *Task {
 		r.checkDeletes(n, t)
 		r.checkRunTimeValues(n, t)
 	}
+	r.gate(n, t)
 	r.keys[t] = n
 	return t
 }

@@ -72,6 +72,8 @@ type Outcome struct {
 	Newest time.Time
 	// Rows is how many a lot of a SQL table had, and nil for any other segment.
 	Rows *int64
+	// Stated is nil if the source stated no total.
+	Stated *Total
 	// Warnings are sentences for the run's report.
 	Warnings []string
 	// Reached is kept once the read's pages are committed, even if it ended in an error.
@@ -81,6 +83,7 @@ type Outcome struct {
 // Add makes o the outcome of both reads.
 func (o *Outcome) Add(other Outcome) {
 	o.Paged = o.Paged || other.Paged
+	o.Stated = o.Stated.Plus(other.Stated)
 	o.Incomplete, o.Partial = cmp.Or(o.Incomplete, other.Incomplete), cmp.Or(o.Partial, other.Partial)
 	if other.Newest.After(o.Newest) {
 		o.Newest = other.Newest

@@ -112,7 +112,7 @@ func Close(ctx context.Context, tx pgx.Tx, run *Run, v Verdict) error {
 	} else {
 		batch.Queue(answerRequest, run.ID, v.cancelled)
 	}
-	batch.Queue(`delete from sluice.receipts where run_id = $1 and not (select resumable from sluice.runs where id = $1)`, run.ID)
+	batch.Queue(`delete from sluice.receipts where run_id = $1 and not (select resumable or step <> '' from sluice.runs where id = $1)`, run.ID)
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
 		return fmt.Errorf("close run %d: %w", run.ID, err)
 	}

@@ -62,6 +62,9 @@ func Locked(err error) bool { return code(err) == "55P03" }
 // TimedOut reports whether a statement passed its time limit.
 func TimedOut(err error) bool { return code(err) == "57014" }
 
+// Exhausted reports whether a statement needed more memory or disk than there is.
+func Exhausted(err error) bool { return hasPrefix(code(err), "53100", "53200", "53400") }
+
 // ReadOnly reports whether a statement tried to write where it may only read.
 func ReadOnly(err error) bool { return code(err) == "25006" }
 
@@ -81,6 +84,14 @@ func Explain(err error) string {
 		return err.Error()
 	}
 	return strings.Replace(err.Error(), server.Error(), server.Message, 1)
+}
+
+// ExplainFully is Explain with the server's details, for SQL that the user wrote.
+func ExplainFully(err error) string {
+	if server, ok := errors.AsType[*pgconn.PgError](err); ok && server.Detail != "" {
+		return Explain(err) + " (" + strings.ReplaceAll(server.Detail, "\n", "; ") + ")"
+	}
+	return Explain(err)
 }
 
 func code(err error) string {

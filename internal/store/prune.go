@@ -18,7 +18,7 @@ func (db *DB) Prune(ctx context.Context, oldestKept time.Time) error {
 			and id < (select max(id) from sluice.runs where task_id = r.task_id)`,
 		`delete from sluice.rejects where seen_at < (select horizon from h)`,
 		`delete from sluice.receipts c where not exists (
-			select from sluice.runs r where r.id = c.run_id and (r.status = 'open' or r.resumable))`,
+			select from sluice.runs r where r.id = c.run_id and (r.status = 'open' or r.resumable or r.step <> ''))`,
 		`delete from sluice.requests where (done or owner not in (select id from sluice.fetchers) and owner is not null)
 			and not_before < now() - interval '7 days'`,
 		`delete from sluice.fetchers where alive_until < now() - interval '1 day'`,

@@ -35,6 +35,8 @@ type Receipt struct {
 	Witness  Witness
 	Warnings []string
 	Rejects  []Reject
+	// Keys are those of its records, if the task CountsKeys.
+	Keys []string
 }
 
 // Reject is a record that did not load, or a value that did not fit.
@@ -64,9 +66,9 @@ func QueueAdmit(to *pgx.Batch, b *sluicev1.Batch, wanted *bool) {
 // SecondReceipt if a second delivery of it has committed meanwhile.
 func QueueReceipt(to *pgx.Batch, b *sluicev1.Batch, r Receipt) {
 	p, fetchedAt := b.GetPlace(), time.UnixMicro(b.GetOrigin().GetFetchedAt())
-	to.Queue(`insert into sluice.receipts values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, nullif($14::jsonb, 'null'), $15)`,
+	to.Queue(`insert into sluice.receipts values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, nullif($14::jsonb, 'null'), $15, nullif($16::text[], '{}'))`,
 		p.GetRun(), p.GetSegment(), p.GetAttempt(), p.GetPage(), b.GetNumber(), b.GetCount(), fetchedAt,
-		r.Inserted, r.Updated, r.Unchanged, r.Skipped, r.Rejected, r.Unkeyed, JSON(r.Witness), texts(r.Warnings))
+		r.Inserted, r.Updated, r.Unchanged, r.Skipped, r.Rejected, r.Unkeyed, JSON(r.Witness), texts(r.Warnings), texts(r.Keys))
 	if len(r.Rejects) == 0 {
 		return
 	}

@@ -26,6 +26,8 @@ type Report struct {
 	Counts       Counts          `json:"counts"`
 	Request      json.RawMessage `json:"request"`
 	Warnings     []string        `json:"warnings"`
+	Checks       Findings        `json:"checks"`
+	Models       []Build         `json:"models"`
 	Hold         *Hold           `json:"hold"`
 	Error        *string         `json:"error"`
 }
@@ -39,8 +41,11 @@ type Window struct {
 // Hold is why a run is held.
 type Hold struct {
 	Reason string `json:"reason"`
-	// Rows is how many rows approving would mark; 0 if it cannot be approved.
+	// Rows is how many rows approving would mark as deleted.
 	Rows int64 `json:"rows"`
+	// Checks name those that have failed, its models' included.
+	Checks     []string `json:"checks"`
+	Approvable bool     `json:"approvable"`
 }
 
 // Reports returns runs in the order given. The counts of an open run are those so far.
@@ -63,7 +68,7 @@ func (db *DB) reports(ctx context.Context, chosen string, args ...any) ([]Report
 			case when r.status in ('open', 'failed') then (select count(*) from sluice.segments where run_id = r.id and state = 'read') else r.segments end,
 			r.resumed, coalesce(c.inserted, r.inserted), coalesce(c.updated, r.updated), coalesce(c.unchanged, r.unchanged),
 			coalesce(c.skipped, r.skipped), coalesce(c.rejected, r.rejected), r.deleted,
-			r.request::text, r.warnings, r.hold, r.held_rows, nullif(r.error, '')
+			r.request::text, r.warnings, r.hold, r.held_rows, nullif(r.error, ''), r.checks, r.models
 		from (`+chosen+`) chosen (id, n)
 		join sluice.runs r using (id)
 		join sluice.tasks t on t.id = r.task_id
@@ -81,13 +86,13 @@ func scanReport(row pgx.CollectableRow) (r Report, err error) {
 	c := &r.Counts
 	err = row.Scan(&r.ID, &r.Pipeline, &r.Task, &r.Replay, &r.Status, &window.From, &window.To, &r.StartedAt, &r.ClosedAt, &r.Segments,
 		&r.SegmentsRead, &r.Resumed, &c.Inserted, &c.Updated, &c.Unchanged, &c.Skipped, &c.Rejected, &c.Deleted,
-		&request, &r.Warnings, &hold.Reason, &hold.Rows, &r.Error)
+		&request, &r.Warnings, &hold.Reason, &hold.Rows, &r.Error, &r.Checks, &r.Models)
 	c.Fetched = c.Inserted + c.Updated + c.Unchanged + c.Skipped + c.Rejected
 	r.Request = json.RawMessage(request)
 	if window != (Window{}) {
 		r.Window = &window
 	}
-	if r.Status == StatusHeld {
+	if r.gate(&hold); r.Status == StatusHeld {
 		r.Hold = &hold
 	}
 	return r, err

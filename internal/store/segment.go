@@ -112,6 +112,7 @@ func (db *DB) EndAttempt(ctx context.Context, a Attempt, r Reading) error {
 		where (run_id, number, attempt) = ($1, $2, $3) and state = 'reading'`,
 		a.Run, a.Segment, a.Number, r.Pages, r.Paged, Text(r.Incomplete), Text(r.Partial), Time{r.Newest}, texts(r.Warnings), Text(r.Error), maxShortReads, r.Rows)
 	queuePending(batch, a, r)
+	queueStated(batch, a, r)
 	if r.Error != "" {
 		batch.Queue(`update sluice.segments set state = 'failed', pages = 0 where run_id = $1 and state = 'waiting'
 			and (select count(*) from sluice.segments where run_id = $1 and error <> '') >= $2 and not `+readsFiles, a.Run, maxFailedSegments)

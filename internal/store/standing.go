@@ -19,8 +19,8 @@ type Standing struct {
 	Replay bool
 	// Cause is the error, or why it is held.
 	Cause string
-	// Checks name those that hold it. Approvable reports that approve can release it.
-	Checks     []string
+	// Checks are those that hold it. Approvable reports that approve can release it.
+	Checks     Findings
 	Approvable bool
 
 	SucceededAt, ChangedAt Time
@@ -43,10 +43,23 @@ type Told struct {
 // Standings reports on a pipeline's tasks and models. ChangedAt costs a search,
 // so only the tasks named in changes get one.
 func Standings(ctx context.Context, q Querier, pipeline string, changes []string) ([]Standing, error) {
-	return all[Standing](ctx, q, `
+	standings, err := all[Standing](ctx, q, `
 		select s.*, now(), w.since, coalesce(w.troubles, '{}'), w.succeeded_at
-		from (`+taskStandings+`) s left join sluice.watched w on (w.pipeline, w.name) = ($1, s.name)`, pipeline, list(changes))
+		from (`+taskStandings+` union all `+modelStandings+`) s left join sluice.watched w on (w.pipeline, w.name) = ($1, s.name)`, pipeline, list(changes))
+	for i := range standings {
+		if s := &standings[i]; s.Status == StatusHeld {
+			s.Checks = s.Checks.Holding()
+			s.Cause = sentence(s.Cause, s.Checks.String())
+		}
+	}
+	return standings, err
 }
+
+const modelStandings = `
+	select name, true, case build->>'status' when 'built' then 'succeeded' else coalesce(build->>'status', '') end,
+		tried_at, coalesce(run_id, 0), false, case build->>'status' when 'failed' then build->>'reason' else '' end,
+		coalesce(build->'checks', '[]'), true, built_at, null, null
+	from sluice.models where pipeline = $1 and position is not null`
 
 // taskStandings goes by when runs closed, since a resumed run keeps its id. The
 // success of one says nothing until the run that catches up has closed too.
@@ -55,12 +68,11 @@ const taskStandings = `
 		case when r.step <> '' or r.error ~ '^(cancelled|interrupted)' or r.status = 'succeeded' and r.resumed
 			and exists (select from sluice.requests where id = r.request_id and not done) then '' else coalesce(r.status, '') end,
 		r.closed_at, coalesce(r.id, 0), coalesce(r.options ? 'replay', false), concat(r.error, r.hold),
-		'{}'::text[], coalesce(r.held_rows > 0, false), t.succeeded_at,
+		coalesce(r.checks, '[]'), coalesce(r.held_rows > 0 or r.hold = '', false), t.succeeded_at,
 		(select closed_at from sluice.runs where t.name = any ($2::text[]) and task_id = t.id and inserted + updated + deleted > 0 order by id desc limit 1),
 		(select t.clock from sluice.runs where task_id = t.id and status = 'open')
 	from sluice.tasks t left join lateral (
-		select * from (select * from sluice.runs where task_id = t.id order by id desc limit 20) recent
-		where status <> 'open' order by closed_at desc limit 1) r on true
+		select * from sluice.runs where task_id = t.id and closed_at is not null order by closed_at desc limit 1) r on true
 	where t.pipeline = $1`
 
 // lockAlerts is held, on the hash of a pipeline's name, to change what has been told or to take alerts from the outbox.

@@ -52,6 +52,7 @@ func Advance(ctx context.Context, tx pgx.Tx, run *Run, next Step) error {
 	batch := &pgx.Batch{}
 	batch.Queue(`update sluice.runs set step = case id when $2 then $3 else '' end where task_id = $1 and step <> ''`, run.Task, run.ID, string(next))
 	if next == StepNone {
+		batch.Queue(`delete from sluice.receipts where run_id = $1`, run.ID)
 		batch.Queue(`update sluice.tasks t set succeeded_at = greatest(succeeded_at, r.closed_at) from sluice.runs r
 			where r.id = $1 and t.id = r.task_id and r.status = 'succeeded' and not r.options ? 'replay'`, run.ID)
 	}
@@ -66,8 +67,19 @@ func FailStep(ctx context.Context, tx pgx.Tx, run *Run, reason string) error {
 	return Advance(ctx, tx, run, StepNone)
 }
 
+// readHeld is true when the last read of the task t's source is held for its own sake. A replay does not mend that.
+const readHeld = `coalesce((select status = 'held' and hold <> '' from sluice.runs
+	where task_id = t.id and not options ? 'replay' order by closed_at desc limit 1), false)`
+
 // Sound reports whether a task's table may be built upon: the run that closed last has succeeded.
 func Sound(ctx context.Context, tx pgx.Tx, task int32) (sound bool, err error) {
-	err = tx.QueryRow(ctx, `select status = 'succeeded' from sluice.runs where task_id = $1 order by closed_at desc limit 1`, task).Scan(&sound)
+	err = tx.QueryRow(ctx, `select status = 'succeeded' and not `+readHeld+` from sluice.tasks t join sluice.runs on task_id = t.id
+		where t.id = $1 order by closed_at desc limit 1`, task).Scan(&sound)
 	return sound, err
+}
+
+// Unfollowed reports whether a task has steps left that can be taken now.
+func (db *DB) Unfollowed(ctx context.Context, task int32) (left bool, err error) {
+	err = db.QueryRow(ctx, `select `+unfollowed+` from sluice.tasks t where id = $1`, task).Scan(&left)
+	return left, err
 }

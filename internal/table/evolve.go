@@ -104,6 +104,7 @@ func (t *Table) retype(r Definition) []string {
 	if i := slices.Index(t.Key, c); i >= 0 {
 		statements = append(statements,
 			fmt.Sprintf("alter table %s alter k%d type %s", t.Ledger(), i, r.SQL),
+			fmt.Sprintf("alter table if exists %s alter k%d type %s", t.ChangeLog(), i, r.SQL),
 			fmt.Sprintf("update sluice.tables set key_types[%d] = %s where id = %d", i+1, Literal(r.SQL), t.id))
 	}
 	return statements

@@ -71,6 +71,65 @@ func (Check_Severity) EnumDescriptor() ([]byte, []int) {
 	return file_sluicev1_check_proto_rawDescGZIP(), []int{0, 0}
 }
 
+// Reach is how much of its source a run of the task reads.
+type Check_Reach int32
+
+const (
+	Check_REACH_ALL   Check_Reach = 0
+	Check_REACH_RANGE Check_Reach = 1
+	// From the start of its range, with no end.
+	Check_REACH_ONWARD Check_Reach = 2
+	// The head of a list whose total is that of all of it.
+	Check_REACH_NEWEST Check_Reach = 3
+	// The records of some parents, or of the files that have changed.
+	Check_REACH_PART Check_Reach = 4
+)
+
+// Enum value maps for Check_Reach.
+var (
+	Check_Reach_name = map[int32]string{
+		0: "REACH_ALL",
+		1: "REACH_RANGE",
+		2: "REACH_ONWARD",
+		3: "REACH_NEWEST",
+		4: "REACH_PART",
+	}
+	Check_Reach_value = map[string]int32{
+		"REACH_ALL":    0,
+		"REACH_RANGE":  1,
+		"REACH_ONWARD": 2,
+		"REACH_NEWEST": 3,
+		"REACH_PART":   4,
+	}
+)
+
+func (x Check_Reach) Enum() *Check_Reach {
+	p := new(Check_Reach)
+	*p = x
+	return p
+}
+
+func (x Check_Reach) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Check_Reach) Descriptor() protoreflect.EnumDescriptor {
+	return file_sluicev1_check_proto_enumTypes[1].Descriptor()
+}
+
+func (Check_Reach) Type() protoreflect.EnumType {
+	return &file_sluicev1_check_proto_enumTypes[1]
+}
+
+func (x Check_Reach) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Check_Reach.Descriptor instead.
+func (Check_Reach) EnumDescriptor() ([]byte, []int) {
+	return file_sluicev1_check_proto_rawDescGZIP(), []int{0, 1}
+}
+
 // Check is a condition that a task's or a model's rows must meet. A share is a
 // number from 0 to 1, and a span of time is in microseconds.
 type Check struct {
@@ -79,6 +138,9 @@ type Check struct {
 	Name     string         `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Severity Check_Severity `protobuf:"varint,2,opt,name=severity,proto3,enum=sluice.v1.Check_Severity" json:"severity,omitempty"`
 	Timeout  int64          `protobuf:"varint,3,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	Reach    Check_Reach    `protobuf:"varint,13,opt,name=reach,proto3,enum=sluice.v1.Check_Reach" json:"reach,omitempty"`
+	// For source_total, the time column that a range applies to, if one is known.
+	RangeColumn string `protobuf:"bytes,14,opt,name=range_column,json=rangeColumn,proto3" json:"range_column,omitempty"`
 	// Types that are valid to be assigned to Kind:
 	//
 	//	*Check_SourceTotal
@@ -144,6 +206,20 @@ func (x *Check) GetTimeout() int64 {
 		return x.Timeout
 	}
 	return 0
+}
+
+func (x *Check) GetReach() Check_Reach {
+	if x != nil {
+		return x.Reach
+	}
+	return Check_REACH_ALL
+}
+
+func (x *Check) GetRangeColumn() string {
+	if x != nil {
+		return x.RangeColumn
+	}
+	return ""
 }
 
 func (x *Check) GetKind() isCheck_Kind {
@@ -515,8 +591,8 @@ type Check_PlausibleTime struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Column string                 `protobuf:"bytes,1,opt,name=column,proto3" json:"column,omitempty"`
 	Within int64                  `protobuf:"varint,2,opt,name=within,proto3" json:"within,omitempty"`
-	// Unix microseconds from which older times are plausible too; 0 if unset.
-	Since         int64 `protobuf:"varint,3,opt,name=since,proto3" json:"since,omitempty"`
+	// Unix microseconds from which older times are plausible too.
+	Since         *int64 `protobuf:"varint,3,opt,name=since,proto3,oneof" json:"since,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -566,8 +642,8 @@ func (x *Check_PlausibleTime) GetWithin() int64 {
 }
 
 func (x *Check_PlausibleTime) GetSince() int64 {
-	if x != nil {
-		return x.Since
+	if x != nil && x.Since != nil {
+		return *x.Since
 	}
 	return 0
 }
@@ -576,11 +652,13 @@ var File_sluicev1_check_proto protoreflect.FileDescriptor
 
 const file_sluicev1_check_proto_rawDesc = "" +
 	"\n" +
-	"\x14sluicev1/check.proto\x12\tsluice.v1\"\x93\a\n" +
+	"\x14sluicev1/check.proto\x12\tsluice.v1\"\xd0\b\n" +
 	"\x05Check\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x125\n" +
 	"\bseverity\x18\x02 \x01(\x0e2\x19.sluice.v1.Check.SeverityR\bseverity\x12\x18\n" +
-	"\atimeout\x18\x03 \x01(\x03R\atimeout\x12#\n" +
+	"\atimeout\x18\x03 \x01(\x03R\atimeout\x12,\n" +
+	"\x05reach\x18\r \x01(\x0e2\x16.sluice.v1.Check.ReachR\x05reach\x12!\n" +
+	"\frange_column\x18\x0e \x01(\tR\vrangeColumn\x12#\n" +
 	"\fsource_total\x18\x04 \x01(\x01H\x00R\vsourceTotal\x121\n" +
 	"\x06volume\x18\x05 \x01(\v2\x17.sluice.v1.Check.VolumeH\x00R\x06volume\x12?\n" +
 	"\fnull_or_zero\x18\x06 \x01(\v2\x1b.sluice.v1.Check.NullOrZeroH\x00R\n" +
@@ -607,15 +685,23 @@ const file_sluicev1_check_proto_rawDesc = "" +
 	"\x06column\x18\x01 \x01(\tR\x06column\x12\x14\n" +
 	"\x05every\x18\x02 \x01(\tR\x05every\x12\x12\n" +
 	"\x04last\x18\x03 \x01(\x03R\x04last\x12\x0e\n" +
-	"\x02by\x18\x04 \x03(\tR\x02by\x1aU\n" +
+	"\x02by\x18\x04 \x03(\tR\x02by\x1ad\n" +
 	"\rPlausibleTime\x12\x16\n" +
 	"\x06column\x18\x01 \x01(\tR\x06column\x12\x16\n" +
-	"\x06within\x18\x02 \x01(\x03R\x06within\x12\x14\n" +
-	"\x05since\x18\x03 \x01(\x03R\x05since\"E\n" +
+	"\x06within\x18\x02 \x01(\x03R\x06within\x12\x19\n" +
+	"\x05since\x18\x03 \x01(\x03H\x00R\x05since\x88\x01\x01B\b\n" +
+	"\x06_since\"E\n" +
 	"\bSeverity\x12\x11\n" +
 	"\rSEVERITY_HOLD\x10\x00\x12\x11\n" +
 	"\rSEVERITY_WARN\x10\x01\x12\x13\n" +
-	"\x0fSEVERITY_REJECT\x10\x02B\x06\n" +
+	"\x0fSEVERITY_REJECT\x10\x02\"[\n" +
+	"\x05Reach\x12\r\n" +
+	"\tREACH_ALL\x10\x00\x12\x0f\n" +
+	"\vREACH_RANGE\x10\x01\x12\x10\n" +
+	"\fREACH_ONWARD\x10\x02\x12\x10\n" +
+	"\fREACH_NEWEST\x10\x03\x12\x0e\n" +
+	"\n" +
+	"REACH_PART\x10\x04B\x06\n" +
 	"\x04kindB0Z.github.com/sluice/sluice/proto/sluicev1b\x06proto3"
 
 var (
@@ -630,29 +716,31 @@ func file_sluicev1_check_proto_rawDescGZIP() []byte {
 	return file_sluicev1_check_proto_rawDescData
 }
 
-var file_sluicev1_check_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_sluicev1_check_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
 var file_sluicev1_check_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_sluicev1_check_proto_goTypes = []any{
 	(Check_Severity)(0),         // 0: sluice.v1.Check.Severity
-	(*Check)(nil),               // 1: sluice.v1.Check
-	(*Check_Volume)(nil),        // 2: sluice.v1.Check.Volume
-	(*Check_NullOrZero)(nil),    // 3: sluice.v1.Check.NullOrZero
-	(*Check_Unique)(nil),        // 4: sluice.v1.Check.Unique
-	(*Check_NoGaps)(nil),        // 5: sluice.v1.Check.NoGaps
-	(*Check_PlausibleTime)(nil), // 6: sluice.v1.Check.PlausibleTime
+	(Check_Reach)(0),            // 1: sluice.v1.Check.Reach
+	(*Check)(nil),               // 2: sluice.v1.Check
+	(*Check_Volume)(nil),        // 3: sluice.v1.Check.Volume
+	(*Check_NullOrZero)(nil),    // 4: sluice.v1.Check.NullOrZero
+	(*Check_Unique)(nil),        // 5: sluice.v1.Check.Unique
+	(*Check_NoGaps)(nil),        // 6: sluice.v1.Check.NoGaps
+	(*Check_PlausibleTime)(nil), // 7: sluice.v1.Check.PlausibleTime
 }
 var file_sluicev1_check_proto_depIdxs = []int32{
 	0, // 0: sluice.v1.Check.severity:type_name -> sluice.v1.Check.Severity
-	2, // 1: sluice.v1.Check.volume:type_name -> sluice.v1.Check.Volume
-	3, // 2: sluice.v1.Check.null_or_zero:type_name -> sluice.v1.Check.NullOrZero
-	4, // 3: sluice.v1.Check.unique:type_name -> sluice.v1.Check.Unique
-	5, // 4: sluice.v1.Check.no_gaps:type_name -> sluice.v1.Check.NoGaps
-	6, // 5: sluice.v1.Check.plausible_time:type_name -> sluice.v1.Check.PlausibleTime
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	1, // 1: sluice.v1.Check.reach:type_name -> sluice.v1.Check.Reach
+	3, // 2: sluice.v1.Check.volume:type_name -> sluice.v1.Check.Volume
+	4, // 3: sluice.v1.Check.null_or_zero:type_name -> sluice.v1.Check.NullOrZero
+	5, // 4: sluice.v1.Check.unique:type_name -> sluice.v1.Check.Unique
+	6, // 5: sluice.v1.Check.no_gaps:type_name -> sluice.v1.Check.NoGaps
+	7, // 6: sluice.v1.Check.plausible_time:type_name -> sluice.v1.Check.PlausibleTime
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_sluicev1_check_proto_init() }
@@ -671,12 +759,13 @@ func file_sluicev1_check_proto_init() {
 		(*Check_Row)(nil),
 		(*Check_Sql)(nil),
 	}
+	file_sluicev1_check_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_sluicev1_check_proto_rawDesc), len(file_sluicev1_check_proto_rawDesc)),
-			NumEnums:      1,
+			NumEnums:      2,
 			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,

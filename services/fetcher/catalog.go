@@ -75,6 +75,9 @@ func (f *fetcher) adoptFiles(ctx context.Context, pipelines []*pipeline.Pipeline
 
 func (f *fetcher) open(ctx context.Context, p *pipeline.Pipeline) (*file, error) {
 	ids, err := f.DB.Declare(ctx, store.Declarations(p))
+	if err == nil {
+		err = f.DB.DeclareModels(ctx, p)
+	}
 	if err != nil {
 		return nil, err
 	}

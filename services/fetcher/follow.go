@@ -20,7 +20,7 @@ func (f *fetcher) followSoon(ctx context.Context, t *task) {
 	}
 	f.following[t.id] = true
 	f.running.Go(func() {
-		done, err := follow.Up(ctx, f.DB, f.Log, t.id)
+		done, err := f.followUp(ctx, t)
 		f.warn(ctx, "could not follow up a run", err)
 		f.mu.Lock()
 		if delete(f.following, t.id); !done {
@@ -31,4 +31,16 @@ func (f *fetcher) followSoon(ctx context.Context, t *task) {
 			f.Queue.Nudge(queue.Fetchers)
 		}
 	})
+}
+
+// followUp builds the models of this fetcher's own file, even if a command has run another version of it since.
+func (f *fetcher) followUp(ctx context.Context, t *task) (done bool, err error) {
+	for _, p := range f.catalog.Load().pipelines() {
+		if p.Name == t.Settings.GetPipeline() {
+			if err := f.DB.DeclareModels(ctx, p); err != nil {
+				return false, err
+			}
+		}
+	}
+	return follow.Up(ctx, f.DB, f.Log, t.id)
 }

@@ -44,7 +44,7 @@ func newMetrics(f *fetcher) *metrics {
 		}, []string{"file"}),
 	}
 	if f.Metrics != nil {
-		f.Metrics.MustRegister(m)
+		f.Metrics.MustRegister(m, gates{f})
 	}
 	return m
 }

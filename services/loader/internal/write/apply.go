@@ -13,6 +13,9 @@ func (tx *transaction) apply(ctx context.Context, s *sheet, all []*sighting) err
 	for _, g := range all {
 		g.stored, g.action, g.misfits, g.outcome = stored{}, 0, nil, skipped
 	}
+	if err := tx.screen(ctx, s, all); err != nil {
+		return err
+	}
 	if tx.batch.GetMode() == sluicev1.Mode_MODE_PAYLOAD {
 		return tx.reshapeFromPayload(ctx, s, all)
 	}
@@ -78,7 +81,7 @@ func (tx *transaction) write(ctx context.Context, s *sheet, sightings []*sightin
 	for _, g := range calling(sightings, pending) {
 		tuples = encoder.appendTuple(tuples, g)
 	}
-	var statements []statement
+	statements := s.noteFormerDays(sightings)
 	for _, w := range []struct {
 		action action
 		sql    func(*input) string

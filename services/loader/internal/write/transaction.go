@@ -160,7 +160,7 @@ func (tx *transaction) wrote(s *sheet, g *sighting, by action) {
 }
 
 func (tx *transaction) receipt(sightings []*sighting) store.Receipt {
-	r := store.Receipt{Witness: tx.witness}
+	r := store.Receipt{Witness: tx.witness, Keys: tx.sheet.keyTexts(sightings)}
 	counts := map[outcome]*int64{skipped: &r.Skipped, unchanged: &r.Unchanged, inserted: &r.Inserted, updated: &r.Updated}
 	for _, g := range sightings {
 		before := len(r.Rejects)

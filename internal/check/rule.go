@@ -1,0 +1,100 @@
+package check
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice/sluice/internal/table"
+	"github.com/sluice/sluice/proto/sluicev1"
+)
+
+// rule is a check on values, as SQL about the row t.
+type rule struct {
+	// bad is true of a row that offends.
+	bad string
+	// columns are those that it is about.
+	columns  []string
+	expected string
+	// share is how many of the rows may offend.
+	share float64
+}
+
+// rule takes the rows t that are looked at, as what follows FROM, and the times that one of them was read between.
+func (in *inspection) rule(c *sluicev1.Check, looked, from, to string) (rule, error) {
+	t := in.table
+	switch kind := c.GetKind().(type) {
+	case *sluicev1.Check_Row:
+		return rule{bad: t.Violates(kind.Row), columns: mentioned(t, kind.Row), expected: "no row that breaks it"}, nil
+	case *sluicev1.Check_NullOrZero_:
+		return emptyRule(t, kind.NullOrZero), nil
+	case *sluicev1.Check_Unique_:
+		names, list, err := needAll(t, kind.Unique.GetColumns(), "unique")
+		return rule{columns: names, expected: "no two rows with the same " + strings.Join(names, " and "), bad: fmt.Sprintf(
+			"(%s) in (select %[1]s from %s t where %s and (%[1]s) in (select %[1]s from %[4]s) group by %[1]s having count(*) > 1)", list, t.Ident(), in.live, looked)}, err
+	}
+	plausible := c.GetPlausibleTime()
+	column, err := t.NeedTimes(plausible.GetColumn(), "plausible_time")
+	if err != nil {
+		return rule{}, err
+	}
+	expected := fmt.Sprintf("%s within %s of when it was read", column.Name, span(microseconds(plausible.GetWithin())))
+	if c.Ranged() {
+		expected = strings.Replace(expected, "when it was read", "the range read", 1)
+	}
+	if plausible.Since != nil {
+		expected += ", or earlier but since " + time.UnixMicro(plausible.GetSince()).In(t.Zone).Format(time.DateOnly)
+	}
+	return rule{bad: t.Implausible(column, plausible, from, to), columns: []string{column.Name}, expected: expected}, nil
+}
+
+// emptyRule takes a missing column for one that is all null, since a column is made only when it first has a value.
+func emptyRule(t *table.Table, c *sluicev1.Check_NullOrZero) rule {
+	r := rule{bad: "true", share: c.GetMax(), expected: fmt.Sprintf("%s null, zero or empty in at most %s of the rows", c.GetColumn(), percent(c.GetMax()))}
+	if column, err := t.Need(c.GetColumn(), "null_or_zero"); err == nil {
+		r.bad, r.columns = fmt.Sprintf(`coalesce(t.%s::text ~ '^\s*(-?0+(\.0*)?)?\s*$', true)`, column.Ident()), []string{column.Name}
+	} else {
+		r.expected += " (the table has no such column)"
+	}
+	return r
+}
+
+func (r rule) found(offending, looked int64) string {
+	if r.share > 0 && looked > 0 {
+		return fmt.Sprintf("%s of %s (%s)", count(offending, "bad row"), count(looked, "row"), percent(float64(offending)/float64(looked)))
+	}
+	return fmt.Sprintf("%s among %s", count(offending, "bad row"), count(looked, "row"))
+}
+
+// needAll returns the names of columns as the table has them, and their list in the row t.
+func needAll(t *table.Table, written []string, setting string) (names []string, list string, err error) {
+	var idents []string
+	for _, name := range written {
+		c, err := t.Need(name, setting)
+		if err != nil {
+			return nil, "", err
+		}
+		names, idents = append(names, c.Name), append(idents, "t."+c.Ident())
+	}
+	return names, strings.Join(idents, ", "), nil
+}
+
+var words = regexp.MustCompile(`[\pL\pN_]+`)
+
+// mentioned returns the columns that a condition seems to use.
+func mentioned(t *table.Table, condition string) (names []string) {
+	used := words.FindAllString(strings.ToLower(condition), -1)
+	for _, c := range t.Columns {
+		if slices.Contains(used, c.Name) || strings.Contains(condition, c.Ident()) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+// union returns the names in both lists, each once.
+func union(first, second []string) []string {
+	return append(slices.Clone(first), slices.DeleteFunc(slices.Clone(second), func(name string) bool { return slices.Contains(first, name) })...)
+}

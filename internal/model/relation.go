@@ -1,0 +1,141 @@
+package model
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/check"
+	"github.com/sluice/sluice/internal/table"
+)
+
+// draft is a view of the model's query, for as long as a build lasts.
+const draft = "pg_temp.sluice_draft"
+
+const kindView = "v"
+
+// shape gives the model's relation the columns of its draft, and reports whether
+// that was a change. It is altered in place where it can be, so what the user has put on it stays.
+func (b *build) shape(ctx context.Context) (reshaped bool, err error) {
+	if err := b.claim(ctx); err != nil {
+		return false, err
+	}
+	want, err := check.Columns(ctx, b.tx, draft)
+	if err != nil {
+		return false, err
+	}
+	have, err := check.Columns(ctx, b.tx, b.ident())
+	if err != nil {
+		return false, err
+	}
+	create := func() error { return b.create(ctx) }
+	replace := func() error { return keepingGrants(ctx, b.tx, b.ident(), b.kind, create) }
+	switch {
+	case b.kind == "":
+		return true, create()
+	case b.GetView() != (b.kind == kindView):
+		return true, withoutViews(ctx, b.tx, b.ident(), replace)
+	case b.GetView() && len(have) <= len(want) && slices.Equal(have, want[:len(have)]):
+		if b.edited || len(have) < len(want) {
+			return true, create()
+		}
+		return false, nil
+	case b.GetView():
+		return true, withoutViews(ctx, b.tx, b.ident(), replace)
+	}
+	changes := alterations(have, want)
+	if len(changes) == 0 {
+		return false, nil
+	}
+	return true, withoutViews(ctx, b.tx, b.ident(), func() error {
+		_, err := b.tx.Exec(ctx, "delete from "+b.ident()+"; alter table "+b.ident()+" "+strings.Join(changes, ", "))
+		return err
+	})
+}
+
+// claim refuses to replace what no model has built, unless that is an empty table.
+func (b *build) claim(ctx context.Context) error {
+	if b.kind == "" || b.ours {
+		return nil
+	}
+	if b.kind == "r" || b.kind == "p" {
+		var empty bool
+		if err := b.tx.QueryRow(ctx, "select not exists (select from "+b.ident()+")").Scan(&empty); empty || err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("%s.%s exists, and no model has built it. Drop it, or give the model another name", b.GetSchema(), b.GetName())
+}
+
+func (b *build) create(ctx context.Context) error {
+	if b.GetView() {
+		return check.Define(ctx, b.tx, "create or replace view "+b.ident(), b.GetSql())
+	}
+	return b.createTable(ctx)
+}
+
+// createTable makes the model's table, empty, with the columns of its draft.
+func (b *build) createTable(ctx context.Context) error {
+	_, err := b.tx.Exec(ctx, "create table "+b.ident()+" (like "+draft+")")
+	return err
+}
+
+// alterations returns the clauses that change an empty table's columns. Their order does not matter.
+func alterations(have, want []check.Column) (clauses []string) {
+	for _, c := range want {
+		switch i := slices.IndexFunc(have, func(h check.Column) bool { return h.Name == c.Name }); {
+		case i < 0:
+			clauses = append(clauses, "add "+c.Ident()+" "+c.Type)
+		case have[i] != c:
+			clauses = append(clauses, "alter "+c.Ident()+" type "+c.Type+" using null")
+		}
+	}
+	for _, c := range have {
+		if !slices.ContainsFunc(want, func(w check.Column) bool { return w.Name == c.Name }) {
+			clauses = append(clauses, "drop "+c.Ident())
+		}
+	}
+	return clauses
+}
+
+// furnish ends the draft, and after a whole build gives the relation its comment, indexes and statistics.
+func (b *build) furnish(ctx context.Context, t *table.Table, whole bool) error {
+	statements := []string{"drop view " + draft}
+	if b.GetDescription() != "" && (b.edited || !b.ours) {
+		statements = append(statements, "comment on "+noun(b.GetView())+" "+t.Ident()+" is "+table.Literal(b.GetDescription()))
+	}
+	if whole && !b.GetView() {
+		for _, columns := range b.indexes() {
+			if err := t.EnsureIndex(ctx, b.tx, columns); err != nil {
+				return err
+			}
+		}
+		statements = append(statements, "analyze (skip_locked) "+t.Ident())
+	}
+	_, err := b.tx.Exec(ctx, strings.Join(statements, "; "))
+	return err
+}
+
+// indexes returns the file's, and those that keep the cost of rebuilding a day to that day.
+func (b *build) indexes() (indexes [][]string) {
+	for _, index := range b.GetIndexes() {
+		indexes = append(indexes, index.GetColumns())
+	}
+	if b.GetBy() == "" {
+		return indexes
+	}
+	for _, c := range b.GetChecks() {
+		if columns := c.GetUnique().GetColumns(); columns != nil {
+			indexes = append(indexes, columns)
+		}
+	}
+	return append(indexes, []string{b.GetBy()})
+}
+
+func noun(view bool) string {
+	if view {
+		return "view"
+	}
+	return "table"
+}
