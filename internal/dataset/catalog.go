@@ -54,14 +54,12 @@ func Errorf(kind error, format string, args ...any) error {
 const (
 	queryConnections  = 4
 	exportConnections = 2
-	// DefaultExportLimit is how long an export may read for.
-	DefaultExportLimit = time.Hour
 )
 
 // Catalog is the declared datasets, and the connections that their queries use.
 // Those are no service's, and exports have some apart, so none waits for another.
 type Catalog struct {
-	// ExportLimit may be changed before the catalog is used.
+	// ExportLimit is how long an export may read for. It may be changed before the catalog is used.
 	ExportLimit time.Duration
 
 	db               *store.DB
@@ -73,7 +71,7 @@ type Catalog struct {
 
 // Open returns a catalog with no datasets. It connects to db's server when it first needs to.
 func Open(ctx context.Context, db *store.DB) (_ *Catalog, err error) {
-	c := &Catalog{ExportLimit: DefaultExportLimit, db: db, grace: 8 * time.Second}
+	c := &Catalog{ExportLimit: time.Hour, db: db, grace: 8 * time.Second}
 	c.Declare(nil)
 	if c.queries, err = ownPool(ctx, db, queryConnections); err != nil {
 		return nil, err

@@ -3,7 +3,6 @@ package dataset
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,9 +61,6 @@ func describe(ctx context.Context, q store.Querier, declared *pipeline.Dataset) 
 	}
 	return f.Dataset, nil
 }
-
-// Absent reports whether Describe failed only because the table has yet to be made.
-func Absent(err error) bool { return errors.Is(err, errNoTable) }
 
 func (f *fitter) fail(format string, args ...any) {
 	f.problems = append(f.problems, fmt.Sprintf(format, args...))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -67,7 +68,7 @@ func (d *Dataset) transact(ctx context.Context, terms access, do func(context.Co
 		if err := tx.QueryRow(ctx, "select pg_backend_pid()::text").Scan(&backend); err != nil {
 			return err
 		}
-		go giveWay(ctx, d.catalog.db, loaderWaitsSQL, backend, terms.grace, func() {
+		go giveWay(ctx, func() bool { return blocksLoader(ctx, d.catalog.db, backend) }, terms.grace, func() {
 			abort(Errorf(ErrBusy, "%s: the query gave way to a load that must change its table. Try again", d.Name))
 		})
 		return do(ctx, tx)
@@ -101,7 +102,7 @@ func (d *Dataset) explain(ctx context.Context, err error) error {
 		return context.Cause(ctx)
 	case store.Locked(err):
 		return lockedError(d.Name)
-	case store.BadData(err):
+	case store.BadData(err) && strings.Contains(refusal.Where, "$"): // which is how every language names a parameter
 		return Errorf(ErrBadQuery, "%s: %s", d.Name, refusal.Message)
 	case refused && (!store.Outage(err) || store.ReadOnly(err)):
 		return Errorf(ErrUnavailable, "%s: %s", d.Name, refusal.Message)
@@ -113,35 +114,3 @@ func lockedError(dataset string) error {
 	return Errorf(ErrBusy, "%s: its table is being changed. Try again shortly", dataset)
 }
 
-// loaderWaitsSQL is true when the backend $1 keeps someone from changing a task's table.
-const loaderWaitsSQL = `select exists (select from pg_locks l join sluice.tables b on b.relation = l.relation
-	where case when not granted then $1::int = any (pg_blocking_pids(pid)) end)`
-
-// giveWay watches until ctx ends. It calls stop if waitsSQL finds that someone
-// waits for a lock, and does so again when the grace has passed.
-func giveWay(ctx context.Context, q store.Querier, waitsSQL, holder string, grace time.Duration, stop func()) {
-	timer := time.NewTicker(time.Second / 2)
-	defer timer.Stop()
-	var first, last time.Time
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-timer.C:
-		}
-		// Cancelling a statement would close its connection, which is not ours.
-		asking, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-		var waits bool
-		err := q.QueryRow(asking, waitsSQL, pgx.QueryExecModeSimpleProtocol, holder).Scan(&waits)
-		if cancel(); err != nil || !waits {
-			continue
-		}
-		if time.Since(last) > grace { // a loader waits in short spells, and this one is new
-			first = time.Now()
-		}
-		if last = time.Now(); last.Sub(first) >= grace {
-			stop()
-			return
-		}
-	}
-}
