@@ -37,8 +37,8 @@ services:
       BILLIARDS_TOKEN: sample-hall-token
       BILLIARDS_START: "2025-01-01"
       STORE_ID: "2790685415443269"
-    # Folders, because an editor replaces a file and a mounted file would stay the old one.
-    volumes: ["./deploy/compose:/etc/sluice/pipeline:ro", "./examples/billiards:/etc/sluice/example:ro"]
+    # Folders, because an editor replaces a file and a mounted file would stay the old one. Slow downloads wait in /tmp.
+    volumes: ["./deploy/compose:/etc/sluice/pipeline:ro", "./examples/billiards:/etc/sluice/example:ro", /tmp]
 
   normalizer:
     <<: *program

@@ -35,6 +35,8 @@ var measures = []measure{
 	{"small", (*bench).small},
 	{"loaders", (*bench).loaders},
 	{"concurrency", (*bench).concurrency},
+	{"export", (*bench).export},
+	{"pages", (*bench).pages},
 }
 
 // firstLoad is the start of sync, for when the re-syncs are not wanted.
@@ -43,7 +45,7 @@ var firstLoad = measure{"load", (*bench).load}
 func main() {
 	log.SetFlags(0)
 	var s settings
-	names := flag.String("measure", "", "some of load, sync, scale, window, small, loaders, concurrency, with commas (default all)")
+	names := flag.String("measure", "", "some of load, sync, scale, window, small, loaders, concurrency, export, pages, with commas (default all)")
 	flag.IntVar(&s.rounds, "rounds", 3, "how many times to take each measure")
 	flag.IntVar(&s.records, "records", 500_000, "records in a load; scale and window use ten times and a tenth of this")
 	flag.DurationVar(&s.delay, "delay", 20*time.Millisecond, "added to each round trip to the database, for loaders")

@@ -121,4 +121,3 @@ func (x *Indexer) alone(ctx context.Context, do func(context.Context, builder) e
 		return err
 	})
 }
-

@@ -113,4 +113,3 @@ func (d *Dataset) explain(ctx context.Context, err error) error {
 func lockedError(dataset string) error {
 	return Errorf(ErrBusy, "%s: its table is being changed. Try again shortly", dataset)
 }
-

@@ -24,6 +24,7 @@ spec:
             - {name: pipeline, mountPath: /etc/sluice/pipeline, readOnly: true}
             - {name: source, mountPath: /etc/sluice/source, readOnly: true}
             - {name: db, mountPath: /etc/sluice/db, readOnly: true}
+            - {name: downloads, mountPath: /tmp}
       volumes:
         - name: pipeline
           configMap: {name: sluice-pipeline}
@@ -31,6 +32,8 @@ spec:
           secret: {secretName: sluice-source}
         - name: db
           secret: {secretName: sluice-db}
+        - name: downloads
+          emptyDir: {}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
