@@ -35,14 +35,16 @@ func printSample(to *screen.Screen, f store.Finding) {
 	}
 	table := to.Table(each(append([]string{indent}, f.Columns...), func(name string) screen.Column { return screen.Column{Name: name} })...)
 	for _, row := range f.Sample {
-		table.Row(append([]string{indent}, each(row, func(value *string) string {
-			if value == nil {
-				return "NULL"
-			}
-			return screen.Cut(*value, width)
-		})...)...)
+		table.Row(append([]string{indent}, each(row, func(value *string) string { return screen.Cut(orNull(value), width) })...)...)
 	}
 	_ = table.Flush() // as for the messages around it
+}
+
+func orNull(value *string) string {
+	if value == nil {
+		return "NULL"
+	}
+	return *value
 }
 
 var buildColumn = screen.Column{Name: "STATUS", Color: func(cell string) screen.Color {

@@ -1,15 +1,12 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/sluice/sluice/internal/api"
-	"github.com/sluice/sluice/internal/cell"
-	"github.com/sluice/sluice/internal/column"
 	"github.com/sluice/sluice/internal/screen"
 	"github.com/sluice/sluice/internal/table"
 	"github.com/sluice/sluice/proto/sluicev1"
@@ -125,18 +122,13 @@ func asides(f *table.Forecast, batch *sluicev1.Batch) (lines []string) {
 // rehearse converts rows as a loader would. It returns the text of each slot of
 // the rows that would load, and sentences about what would not.
 func rehearse(f *table.Forecast, rows []*sluicev1.Row) (loaded [][]string, troubles []string) {
-	var values table.Values
 	for _, row := range rows {
-		var texts, misfits []string
-		rejection := row.GetReject()
-		if rejection == "" {
-			f.Gather(row, &values)
-			texts, misfits, rejection = convertRow(f, values.Cells)
-		}
-		if rejection != "" {
-			misfits = []string{"would be rejected: " + rejection}
+		r := f.Rehearse(row)
+		misfits := each(r.Misfits, func(why string) string { return "would get a NULL: " + why })
+		if r.Rejection != "" {
+			misfits = []string{"would be rejected: " + r.Rejection}
 		} else {
-			loaded = append(loaded, texts)
+			loaded = append(loaded, each(r.Texts, orNull))
 		}
 		for _, misfit := range misfits {
 			troubles = append(troubles, fmt.Sprintf("Record %d %s.", row.GetPosition()+1, misfit))
@@ -146,33 +138,4 @@ func rehearse(f *table.Forecast, rows []*sluicev1.Row) (loaded [][]string, troub
 		troubles = append(troubles[:mostTroubles], fmt.Sprintf("And %d more.", more))
 	}
 	return loaded, troubles
-}
-
-func convertRow(f *table.Forecast, cells []cell.Value) (texts, misfits []string, rejection string) {
-	texts = make([]string, len(cells))
-	for i, slot := range f.Slots {
-		if slot.Metadata {
-			continue
-		}
-		isKey := slices.Contains(f.Key, slot.Name)
-		wire, err := slot.Type.Append(nil, cells[i], slot.Reading)
-		if err == nil && len(wire) == 0 && isKey && len(f.Key) == 1 {
-			err = column.ErrNull
-		}
-		if err == nil {
-			texts[i] = slot.Type.Format(wire)
-			continue
-		}
-		texts[i] = "NULL"
-		why := fmt.Sprintf("%s is %s, and %.60q %v", slot.Name, slot.SQL, cells[i].Text, err)
-		switch isNull := errors.Is(err, column.ErrNull); {
-		case (isKey || slot.Required) && isNull:
-			return nil, nil, "it has no " + slot.Name
-		case isKey || slot.Required:
-			return nil, nil, why
-		case !isNull:
-			misfits = append(misfits, "would get a NULL: "+why)
-		}
-	}
-	return texts, misfits, ""
 }

@@ -172,13 +172,6 @@ func judge(f *store.Finding, found string) {
 
 func microseconds(n int64) time.Duration { return time.Duration(n) * time.Microsecond }
 
-func count(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(n) + " " + noun
-}
-
 func percent(share float64) string { return humanize.FtoaWithDigits(100*share+1e-9, 4) + "%" }
 
 // span spells a duration as a pipeline file would.

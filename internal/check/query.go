@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/screen"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/table"
 	"github.com/sluice/sluice/proto/sluicev1"
@@ -112,7 +113,7 @@ func (in *inspection) query(ctx context.Context, c *sluicev1.Check, f *store.Fin
 	}
 	h, err := in.offenders(ctx, c, f, from, numbered)
 	f.Expected, f.Columns = "no row", names[:len(f.Columns)]
-	return in.conclude(f, h, count(f.Rows, "row"), err)
+	return in.conclude(f, h, screen.Count(f.Rows, "row"), err)
 }
 
 // noGaps looks for a row in each period that is over. The values of by are those that have a row in some period.
@@ -156,5 +157,5 @@ func (in *inspection) noGaps(ctx context.Context, c *sluicev1.Check, f *store.Fi
 	if len(gaps.GetBy()) > 0 {
 		f.Expected += ", for each " + strings.Join(gaps.GetBy(), " and ")
 	}
-	return in.conclude(f, h, count(f.Rows, "gap"), err)
+	return in.conclude(f, h, screen.Count(f.Rows, "gap"), err)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/sluice/sluice/internal/screen"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/table"
 	"github.com/sluice/sluice/proto/sluicev1"
@@ -108,7 +109,7 @@ func (in *taskInspection) measure(ctx context.Context, c *sluicev1.Check, f *sto
 		keys, err = store.ReadKeys(ctx, in.tx, in.run.ID, sampleRows)
 		m.Excess, m.tolerance, f.Columns, f.Sample = keys.Repeats, kind.Duplicates*float64(intake.Records), []string{"key", "times"}, keys.Repeated
 		m.Expected = "at most " + percent(kind.Duplicates) + " of the records to repeat a key"
-		m.Found = count(keys.Repeats, "repeat") + " among " + count(intake.Records, "record")
+		m.Found = screen.Count(keys.Repeats, "repeat") + " among " + screen.Count(intake.Records, "record")
 	}
 	_, isTotal := c.GetKind().(*sluicev1.Check_SourceTotal)
 	switch m.Run = in.run.ID; {
@@ -132,7 +133,7 @@ func (in *taskInspection) volume(ctx context.Context, c *sluicev1.Check, intake 
 	}
 	expected := int64(math.Round(*usual))
 	m.Excess, m.tolerance = intake.Records-expected, c.GetVolume().GetChange()*float64(expected)
-	m.Expected = fmt.Sprintf("the usual %s, within %s", count(expected, "record"), percent(c.GetVolume().GetChange()))
+	m.Expected = fmt.Sprintf("the usual %s, within %s", screen.Count(expected, "record"), percent(c.GetVolume().GetChange()))
 	m.Found = humanize.Comma(intake.Records)
 	return m, nil
 }
@@ -148,8 +149,8 @@ func (in *taskInspection) total(ctx context.Context, c *sluicev1.Check, intake s
 	stated := min(max(rows+rejected, *intake.Least), *intake.Most)
 	m.Excess, m.tolerance = rows+rejected-stated, c.GetSourceTotal()*float64(stated)
 	m.Expected = fmt.Sprintf("the source's total of %s, within %s", humanize.Comma(stated), percent(c.GetSourceTotal()))
-	if m.Found = count(rows, "row"); rejected > 0 {
-		m.Found += " and " + count(rejected, "rejected record")
+	if m.Found = screen.Count(rows, "row"); rejected > 0 {
+		m.Found += " and " + screen.Count(rejected, "rejected record")
 	}
 	return m, err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice/sluice/internal/screen"
 	"github.com/sluice/sluice/internal/table"
 	"github.com/sluice/sluice/proto/sluicev1"
 )
@@ -63,9 +64,9 @@ func emptyRule(t *table.Table, c *sluicev1.Check_NullOrZero) rule {
 
 func (r rule) found(offending, looked int64) string {
 	if r.share > 0 && looked > 0 {
-		return fmt.Sprintf("%s of %s (%s)", count(offending, "bad row"), count(looked, "row"), percent(float64(offending)/float64(looked)))
+		return fmt.Sprintf("%s of %s (%s)", screen.Count(offending, "bad row"), screen.Count(looked, "row"), percent(float64(offending)/float64(looked)))
 	}
-	return fmt.Sprintf("%s among %s", count(offending, "bad row"), count(looked, "row"))
+	return fmt.Sprintf("%s among %s", screen.Count(offending, "bad row"), screen.Count(looked, "row"))
 }
 
 // needAll returns the names of columns as the table has them, and their list in the row t.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/sluice/sluice/internal/screen"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/table"
 	"github.com/sluice/sluice/proto/sluicev1"
@@ -95,6 +96,6 @@ func (in *taskInspection) rejected(ctx context.Context, c *sluicev1.Check, f *st
 	}
 	f.Expected, f.Columns = r.expected, []string{"key"}
 	f.Rows, f.Sample, err = store.RejectedBy(ctx, in.tx, in.run, store.FailsCheck(c), sampleRows)
-	judge(f, count(f.Rows, "record")+" to reject")
+	judge(f, screen.Count(f.Rows, "record")+" to reject")
 	return err
 }

@@ -35,13 +35,13 @@ func QueueAlert(to *pgx.Batch, receiver string, a Alert) {
 	to.Queue(`insert into sluice.outbox (pipeline, receiver, alert) values ($1, $2, $3::jsonb)`, a.Pipeline, receiver, JSON(a))
 }
 
-// Unsent is what waits for one receiver. Its JSON is part of the command line's output.
+// Unsent is what waits for one receiver.
 type Unsent struct {
-	Receiver string    `json:"receiver"`
-	Alerts   int       `json:"alerts"`
-	Since    time.Time `json:"since"`
+	Receiver string
+	Alerts   int
+	Since    time.Time
 	// Error is why the last try failed.
-	Error string `json:"error"`
+	Error string
 }
 
 // Unsent sums up a pipeline's outbox.

@@ -30,6 +30,9 @@ type Options struct {
 	Run    int64 `json:"run,omitempty"`
 	// FromPayload makes a replay reshape the table's own payload instead.
 	FromPayload bool `json:"from_payload,omitempty"`
+	// PagesOf makes a replay load the pages of another pipeline's task of the same name, and PagesSince only the newer ones.
+	PagesOf    string    `json:"pages_of,omitempty"`
+	PagesSince time.Time `json:"pages_since,omitzero"`
 }
 
 // Ranged reports whether the user set the range.

@@ -152,7 +152,7 @@ func (s *start) fail(ctx context.Context, tx pgx.Tx, reason string) (err error) 
 func (s *start) planReplay(ctx context.Context, options store.Options) (store.Plan, error) {
 	var kept []queue.Kept
 	if !options.FromPayload {
-		for page, err := range s.Queue.Kept(ctx, s.task.Settings.GetPipeline(), s.task.Name, time.Time{}) {
+		for page, err := range s.Queue.Kept(ctx, cmp.Or(options.PagesOf, s.task.Settings.GetPipeline()), s.task.Name, options.PagesSince) {
 			if err != nil {
 				return store.Plan{}, err
 			}

@@ -74,8 +74,10 @@ func (s *sheet) readBound(c *sluicev1.Check, end string) string {
 	}
 	reader := fmt.Sprint("id = ", s.batch.GetPlace().GetRun())
 	if s.batch.GetMode() == sluicev1.Mode_MODE_REPLAY {
-		reader = fmt.Sprintf(`task_id = (select task_id from sluice.runs where %s) and not options ? 'replay'
-			and started_at <= %s and closed_at >= %[2]s order by closed_at limit 1`, reader, fetchedAt)
+		reader = fmt.Sprintf(`task_id = (
+				select o.id from sluice.runs r join sluice.tasks t on t.id = r.task_id
+				join sluice.tasks o on (o.pipeline, o.name) = (coalesce(r.options->>'pages_of', t.pipeline), t.name) where r.%s)
+			and not options ? 'replay' and started_at <= %s and closed_at >= %[2]s order by closed_at limit 1`, reader, fetchedAt)
 		if origin := s.batch.GetOrigin(); origin.GetWindowTo() != 0 { // its run may be forgotten
 			fetchedAt = table.TimeLiteral(time.UnixMicro(map[string]int64{"range_from": origin.GetWindowFrom(), "range_to": origin.GetWindowTo()}[end]))
 		}
