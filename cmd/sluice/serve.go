@@ -44,11 +44,11 @@ func (a *app) serve(ctx context.Context, files []string) error {
 		if err != nil {
 			return err
 		}
-		closeConsole, err := web.Open(ctx, config.DB, config.Queue)
-		if err != nil {
+		if err := web.Open(ctx, config.DB, config.Queue, pipelines); err != nil {
 			return err
 		}
-		defer closeConsole()
+		defer web.Close()
+		config.Adopted = web.Declare
 		return a.withStages(ctx, config, func(ctx context.Context) error { return fetcher.Serve(ctx, config) })
 	})
 }

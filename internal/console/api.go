@@ -29,7 +29,7 @@ type operation struct {
 func (c *Console) operations() []operation {
 	const task, run = "/tasks/{pipeline}/{task}", "/runs/{run}"
 	limit := limitParam.describe()
-	return []operation{
+	return append([]operation{
 		get("/stages", "listStages", "The backlog and rate of the three stages", c.stages),
 		get("/tasks", "listTasks", "Every task, with its state, cursor and last runs", c.status, runsParam.describe()),
 		get(task, "getTask", "A task, with its columns", ofTask(c, c.task)),
@@ -44,7 +44,7 @@ func (c *Console) operations() []operation {
 		get(run+"/marks", "listMarks", "The rows that approving a held run would mark as deleted", ofRun(c, c.marks), keyParam, limit),
 		post(run+"/approve", "approveRun", "Release what a run holds", ofRun(c, c.approve)),
 		post(run+"/cancel", "cancelRun", "Stop a run, or decline what it holds", ofRun(c, c.cancel)),
-	}
+	}, c.datasetOperations()...)
 }
 
 func (c *Console) routeAPI() {
@@ -70,7 +70,7 @@ func post[Reply any](path, id, summary string, act func(*http.Request) (Reply, e
 }
 
 func get[Reply any](path, id, summary string, read func(*http.Request) (Reply, error), params ...parameter) operation {
-	o := answer(http.MethodGet, path, id, summary, http.StatusOK, func(r *http.Request) (Reply, error) { return within(r, read) })
+	o := answer(http.MethodGet, path, id, summary, http.StatusOK, within(read))
 	o.params = params
 	return o
 }

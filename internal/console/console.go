@@ -11,14 +11,18 @@ import (
 	"log/slog"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/dataset"
 	"github.com/sluice/sluice/internal/host"
+	"github.com/sluice/sluice/internal/pipeline"
 	"github.com/sluice/sluice/internal/queue"
 	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/table"
 )
 
 const (
@@ -42,11 +46,14 @@ type Console struct {
 	routes *http.ServeMux
 
 	// opened is closed once the fields that follow are set.
-	opened chan struct{}
-	life   context.Context
-	db     *store.DB
-	queue  *queue.Queue
-	meter  meter
+	opened   chan struct{}
+	life     context.Context
+	stop     context.CancelFunc
+	metering sync.WaitGroup
+	db       *store.DB
+	queue    *queue.Queue
+	meter    meter
+	datasets *dataset.Catalog
 }
 
 // Mount puts a console on a host's --listen, with the tokens of the environment.
@@ -70,21 +77,32 @@ func newConsole(address netip.AddrPort, t tokens, log *slog.Logger) *Console {
 	return c
 }
 
-// Open starts to serve. The requests in hand end with ctx, or when the function that it returns is called.
-func (c *Console) Open(ctx context.Context, db *store.DB, q *queue.Queue) (closeConsole func(), err error) {
+// Open starts to serve. The requests in hand end with ctx, or at Close.
+func (c *Console) Open(ctx context.Context, db *store.DB, q *queue.Queue, pipelines []*pipeline.Pipeline) (err error) {
 	if c.db, err = db.Fork(ctx, connections); err != nil {
-		return nil, err
+		return err
 	}
-	ctx, stop := context.WithCancel(ctx)
-	c.life, c.queue = ctx, q
-	close(c.opened)
-	var metering sync.WaitGroup
-	metering.Go(func() { c.meter.run(ctx, q) })
-	return func() {
-		stop()
-		metering.Wait()
+	if c.datasets, err = dataset.Open(ctx, db); err != nil {
 		c.db.Close()
-	}, nil
+		return err
+	}
+	c.Declare(pipelines)
+	c.life, c.stop = context.WithCancel(ctx)
+	c.queue = q
+	close(c.opened)
+	c.metering.Go(func() { c.meter.run(c.life, q) })
+	return nil
+}
+
+// Declare gives an open console the datasets of files that have changed.
+func (c *Console) Declare(pipelines []*pipeline.Pipeline) { c.datasets.Declare(pipelines) }
+
+// Close closes an open console.
+func (c *Console) Close() {
+	c.stop()
+	c.metering.Wait()
+	c.datasets.Close()
+	c.db.Close()
 }
 
 func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -95,6 +113,10 @@ func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.Set("Cache-Control", "no-store")
 	if err := c.gate.screen(r); err != nil {
 		c.fail(w, r, err)
+		return
+	}
+	if _, err := url.ParseQuery(r.URL.RawQuery); err != nil { // Query would drop a filter, and show more than was asked for
+		c.fail(w, r, refuse(http.StatusBadRequest, "the address is malformed: %v", err))
 		return
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, maxBody)
@@ -129,16 +151,18 @@ func (c *Console) whileOpen(serve handler, w http.ResponseWriter, r *http.Reques
 	return serve(w, r.WithContext(ctx))
 }
 
-// within calls a function that only reads, and gives it a time limit.
-func within[T any](r *http.Request, read func(*http.Request) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(r.Context(), readLimit)
-	defer cancel()
-	return read(r.WithContext(ctx))
+// within gives a time limit to a function that only reads.
+func within[T any](read func(*http.Request) (T, error)) func(*http.Request) (T, error) {
+	return func(r *http.Request) (T, error) {
+		ctx, cancel := context.WithTimeout(r.Context(), readLimit)
+		defer cancel()
+		return read(r.WithContext(ctx))
+	}
 }
 
-// readOnly is the transaction in which the console looks at a user's table.
+// readOnly is the transaction in which the console looks at a user's table, whose times it spells in a zone.
 // The server keeps to the time limit even if this process is gone.
-func (c *Console) readOnly(ctx context.Context, do func(pgx.Tx) error) error {
-	const begin = store.Begin + `; set transaction read only; set local statement_timeout = '15s'`
+func (c *Console) readOnly(ctx context.Context, zone string, do func(pgx.Tx) error) error {
+	begin := store.Begin + `; set transaction read only; set local statement_timeout = '15s'; set local timezone = ` + table.Literal(zone)
 	return pgx.BeginTxFunc(ctx, c.db, pgx.TxOptions{BeginQuery: begin}, do)
 }

@@ -58,7 +58,7 @@ func (c *Console) keptPage(r *http.Request, task store.Task) (KeptPage, error) {
 }
 
 func (c *Console) downloadPage(w http.ResponseWriter, r *http.Request) error {
-	page, err := within(r, ofTask(c, c.keptPage))
+	page, err := within(ofTask(c, c.keptPage))(r)
 	if err == nil {
 		attach(w, "application/json", fmt.Sprintf("%s-run-%d-segment-%d-page-%d.json", r.PathValue("task"), page.Run, page.Segment, page.Page))
 		fmt.Fprint(w, page.Body)

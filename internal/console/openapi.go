@@ -12,6 +12,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/sluice/sluice/internal/control"
+	"github.com/sluice/sluice/internal/dataset"
 	"github.com/sluice/sluice/internal/store"
 )
 
@@ -79,6 +80,8 @@ func describe(operations []operation) (description, error) {
 		}},
 	}
 	s := schemas{known: marshalled()}
+	s.known[reflect.TypeFor[dataset.Page]()] = s.of(reflect.TypeFor[gridPage]())
+	s.known[reflect.TypeFor[dataset.Result]()] = s.of(reflect.TypeFor[gridResult]())
 	for t, name := range named {
 		d.Components.Schemas[name] = s.ofReply(t)
 	}

@@ -26,7 +26,7 @@ const (
 )
 
 func (c *Console) routePages() {
-	const task = "/tasks/{pipeline}/{task}"
+	const task, dataset = "/tasks/{pipeline}/{task}", "/datasets/{pipeline}/{dataset}"
 	overview := page(c, "overview", c.overview)
 	c.handle("GET /{$}", reader, func(w http.ResponseWriter, r *http.Request) error {
 		if c.gate.roleOf(r) == operator {
@@ -44,6 +44,10 @@ func (c *Console) routePages() {
 	c.handle("POST /pipelines/{pipeline}/trigger", operator, c.triggerForm)
 	c.handle("POST /runs/{run}/approve", operator, c.runForm(c.approve))
 	c.handle("POST /runs/{run}/cancel", operator, c.runForm(c.cancel))
+	c.handle("GET /datasets", reader, page(c, "datasets", c.listDatasets))
+	c.handle("GET "+dataset, reader, c.datasetPage)
+	c.handle("GET "+dataset+"/summary", reader, untimedPage(c, "summary", ofQuery(c, summarize, "group")))
+	c.handle("GET "+dataset+"/export", reader, c.download)
 	c.handle("/", reader, func(http.ResponseWriter, *http.Request) error {
 		return refuse(http.StatusNotFound, "there is no such page")
 	})
@@ -55,8 +59,12 @@ func (c *Console) routePages() {
 }
 
 func page[T any](c *Console, name string, read func(*http.Request) (T, error)) handler {
+	return untimedPage(c, name, within(read))
+}
+
+func untimedPage[T any](c *Console, name string, read func(*http.Request) (T, error)) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		content, err := within(r, read)
+		content, err := read(r)
 		if err == nil {
 			c.render(w, r, http.StatusOK, name, content)
 		}

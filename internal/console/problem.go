@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice/sluice/internal/control"
+	"github.com/sluice/sluice/internal/dataset"
 	"github.com/sluice/sluice/internal/queue"
 	"github.com/sluice/sluice/internal/store"
 )
@@ -30,6 +31,11 @@ var statuses = []struct {
 	status int
 }{
 	{control.ErrUnserved, http.StatusConflict},
+	{dataset.ErrUnknown, http.StatusNotFound},
+	{dataset.ErrBadQuery, http.StatusBadRequest},
+	{dataset.ErrUnavailable, http.StatusConflict},
+	{dataset.ErrBusy, http.StatusServiceUnavailable},
+	{dataset.ErrTimeout, http.StatusGatewayTimeout},
 }
 
 // problemOf sorts an error. known is false if nothing foresaw it.
@@ -69,8 +75,8 @@ func declined(err error) error {
 	return err
 }
 
-// fail answers with an error: as JSON in the API, and elsewhere as a page.
-func (c *Console) fail(w http.ResponseWriter, r *http.Request, err error) {
+// problem logs an error that nothing foresaw, and shows it only to an operator.
+func (c *Console) problem(r *http.Request, err error) Problem {
 	p, known := problemOf(err)
 	if !known {
 		c.log.Error("could not answer a request", "path", r.URL.Path, "error", err)
@@ -78,6 +84,12 @@ func (c *Console) fail(w http.ResponseWriter, r *http.Request, err error) {
 			p.Message = "something went wrong. Sluice's log has the cause"
 		}
 	}
+	return p
+}
+
+// fail answers with an error: as JSON in the API, and elsewhere as a page.
+func (c *Console) fail(w http.ResponseWriter, r *http.Request, err error) {
+	p := c.problem(r, err)
 	if p.Status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="sluice"`)
 	}

@@ -56,7 +56,11 @@ type Marks struct {
 
 // marks differs from approve --dry-run in that it holds up no loader, and lists a page at a time.
 func (c *Console) marks(r *http.Request, run store.Report) (m Marks, err error) {
-	err = c.readOnly(r.Context(), func(tx pgx.Tx) error {
+	task, err := c.findTask(r.Context(), run.Pipeline, run.Task)
+	if err != nil {
+		return m, err
+	}
+	err = c.readOnly(r.Context(), task.Timezone, func(tx pgx.Tx) error {
 		sweep, count, err := table.HeldSweep(r.Context(), tx, run.ID)
 		if err != nil {
 			return err

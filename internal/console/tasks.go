@@ -103,7 +103,7 @@ func (c *Console) look(ctx context.Context, task store.Task, see func(pgx.Tx, *t
 	if err != nil {
 		return err
 	}
-	return c.readOnly(ctx, func(tx pgx.Tx) error {
+	return c.readOnly(ctx, task.Timezone, func(tx pgx.Tx) error {
 		t, err := table.Look(ctx, tx, settings)
 		if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"encoding/json"
 	"html/template"
 	"net/http"
@@ -13,32 +14,49 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/sluice/sluice/internal/export"
 	"github.com/sluice/sluice/internal/screen"
 	"github.com/sluice/sluice/internal/store"
 )
 
 // words are the functions of the templates. None returns HTML, so all that they say is escaped.
 var words = template.FuncMap{
-	"ago":        ago,
-	"bytes":      func(text string) string { return humanize.IBytes(uint64(len(text))) },
-	"clock":      func(zone *time.Location, at time.Time) string { return at.In(zone).Format(time.DateTime) },
-	"comma":      humanize.Comma,
-	"count":      screen.Count,
-	"counts":     counts,
-	"request":    request,
-	"cut":        func(width int, text string) string { return screen.Cut(text, width) },
-	"join":       strings.Join,
-	"pagePath":   pagePath,
-	"plural":     func(noun string) string { return english.PluralWord(2, noun, "") },
-	"rate":       func(perSecond float64) string { return humanize.CommafWithDigits(perSecond, 1) },
-	"runChart":   runChart,
-	"sentence":   sentence,
-	"sparkline":  sparkline,
-	"statusText": http.StatusText,
-	"step":       url.PathEscape,
-	"taskPath":   taskPath,
-	"took":       took,
-	"wide":       func(n int) int64 { return int64(n) },
+	"ago":         ago,
+	"bytes":       func(text string) string { return humanize.IBytes(uint64(len(text))) },
+	"clock":       func(zone *time.Location, at time.Time) string { return at.In(zone).Format(time.DateTime) },
+	"comma":       humanize.Comma,
+	"count":       screen.Count,
+	"counts":      counts,
+	"request":     request,
+	"cut":         cut,
+	"cells":       cells,
+	"datasetPath": datasetPath,
+	"formatName":  func(f export.Format) string { return cmp.Or(formatNames[f], string(f)) },
+	"percent":     func(n float64) string { return decimal(n) + "%" },
+	"join":        strings.Join,
+	"pagePath":    pagePath,
+	"plural":      func(noun string) string { return english.PluralWord(2, noun, "") },
+	"rate":        func(perSecond float64) string { return humanize.CommafWithDigits(perSecond, 1) },
+	"runChart":    runChart,
+	"sentence":    sentence,
+	"sparkline":   sparkline,
+	"statusText":  http.StatusText,
+	"step":        url.PathEscape,
+	"taskPath":    taskPath,
+	"took":        took,
+	"wide":        func(n int) int64 { return int64(n) },
+}
+
+var formatNames = map[export.Format]string{export.CSV: "CSV", export.XLSX: "Excel", export.JSONLines: "JSON Lines", export.Parquet: "Parquet"}
+
+// cut shortens a text to so many characters.
+func cut(length int, text string) string {
+	for i := range text {
+		if length--; length < 0 {
+			return text[:i] + "…"
+		}
+	}
+	return text
 }
 
 func taskPath(pipeline, task string) string {
@@ -111,4 +129,4 @@ func sentence(message string) string {
 }
 
 // decimal spells a coordinate.
-func decimal(n float64) string { return strconv.FormatFloat(n, 'f', 1, 64) }
+func decimal(n float64) string { return strconv.FormatFloat(n, 'f', 2, 64) }

@@ -35,10 +35,11 @@ func run(ctx context.Context, h *host.Host, workers int, files []string) error {
 	if err != nil {
 		return err
 	}
-	closeConsole, err := web.Open(ctx, db, q)
-	if err != nil {
+	if err := web.Open(ctx, db, q, pipelines); err != nil {
 		return err
 	}
-	defer closeConsole()
-	return fetcher.Serve(ctx, fetcher.Config{DB: db, Queue: q, Pipelines: pipelines, Workers: workers, Log: h.Log, Metrics: h.Metrics})
+	defer web.Close()
+	return fetcher.Serve(ctx, fetcher.Config{
+		DB: db, Queue: q, Pipelines: pipelines, Workers: workers, Log: h.Log, Metrics: h.Metrics, Adopted: web.Declare,
+	})
 }
