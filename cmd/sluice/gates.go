@@ -1,9 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -99,28 +99,11 @@ func (a *app) printModels(models []store.ModelReport) error {
 	fmt.Fprintln(a.stdout)
 	table := a.stdout.Table(screen.Column{Name: "PIPELINE"}, screen.Column{Name: "MODEL"}, buildColumn, screen.Column{Name: "BUILT"}, screen.Column{Name: "CHECKS"})
 	for _, m := range models {
-		status, built, checks := store.BuildWaiting, "never", none
-		if m.Last != nil && (m.Last.Status != store.BuildBuilt || !m.Stale) {
-			status, checks = m.Last.Status, tally(m.Last.Checks)
-		}
+		built := "never"
 		if !m.BuiltAt.IsZero() {
 			built = humanize.Time(m.BuiltAt.Time)
 		}
-		table.Row(m.Pipeline, m.Name, string(status), built, checks)
+		table.Row(m.Pipeline, m.Name, string(m.Status()), built, cmp.Or(m.Checks().Tally(), none))
 	}
 	return table.Flush()
-}
-
-// tally is "3 passed, 1 failed".
-func tally(findings store.Findings) string {
-	var parts []string
-	for _, result := range []store.Result{store.ResultPassed, store.ResultApproved, store.ResultSkipped, store.ResultFailed, store.ResultError} {
-		if n := len(slices.DeleteFunc(slices.Clone(findings), func(f store.Finding) bool { return f.Result != result })); n > 0 {
-			parts = append(parts, fmt.Sprint(n, " ", result))
-		}
-	}
-	if parts == nil {
-		return none
-	}
-	return strings.Join(parts, ", ")
 }

@@ -55,7 +55,10 @@ func (a *app) readStatus(ctx context.Context, args []string, runs int) (s contro
 	if err != nil {
 		return s, err
 	}
-	if s, err = control.ReadStatus(ctx, db, tasks, runs); err != nil || !a.hasQueue() {
+	if s, err = control.ReadStatus(ctx, db, tasks, runs); err == nil {
+		err = s.ReadLots(ctx, db)
+	}
+	if err != nil || !a.hasQueue() {
 		return s, err
 	}
 	if q, err := a.host.Queue(ctx); err != nil {

@@ -82,9 +82,11 @@ func (g gate) announce(log *slog.Logger, address netip.AddrPort) {
 
 var crossOrigin http.CrossOriginProtection
 
-// screen refuses what another site can make a browser send.
+// screen refuses what another site can make a browser send, and everything if the console is closed.
+// The page that says so still needs its style sheets.
 func (g gate) screen(r *http.Request) error {
 	switch {
+	case r.Method == http.MethodGet && strings.HasPrefix(r.URL.Path, "/static/"):
 	case !g.loopback && len(g.tokens) == 0:
 		return refuse(http.StatusForbidden, "the console is closed, since it is not on loopback and has no token. Set %s, and start it again", consoleVariable)
 	case g.open() && !isLocal(r.Host):

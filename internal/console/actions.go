@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/control"
+	"github.com/sluice/sluice/internal/follow"
 	"github.com/sluice/sluice/internal/pipeline"
 	"github.com/sluice/sluice/internal/queue"
 	"github.com/sluice/sluice/internal/store"
-	"github.com/sluice/sluice/internal/table"
 )
 
 // startWait is how long a form waits for its run to start, so as to show it.
@@ -40,8 +40,9 @@ func (c *Console) trigger(r *http.Request, t Trigger) (control.Asked, error) {
 	return control.Ask(r.Context(), c.db, tasks, t.Wish, func(key string) string { return key })
 }
 
+// approve leaves what the run was holding up, such as models, to the fetchers.
 func (c *Console) approve(r *http.Request, run store.Report) (store.Report, error) {
-	_, err := table.Approve(r.Context(), c.db, run.ID, false)
+	_, err := follow.Approve(r.Context(), c.db, run.ID, false)
 	return c.decided(r, err)
 }
 

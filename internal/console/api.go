@@ -31,12 +31,13 @@ func (c *Console) operations() []operation {
 	limit := limitParam.describe()
 	return append([]operation{
 		get("/stages", "listStages", "The backlog and rate of the three stages", c.stages),
-		get("/tasks", "listTasks", "Every task, with its state, cursor and last runs", c.status, runsParam.describe()),
-		get(task, "getTask", "A task, with its columns", ofTask(c, c.task)),
+		get("/tasks", "listTasks", "Every task with its state, cursor and last runs, and every model", c.status, runsParam.describe()),
+		get(task, "getTask", "A task, with its columns and checks", ofTask(c, c.task)),
 		get(task+"/runs", "listRuns", "A task's runs, newest first", ofTask(c, c.runs), beforeParam.describe(), limit),
 		get(task+"/rows", "listRows", "A task's rows as text, by key", ofTask(c, c.rows), keyParam, limit),
 		get(task+"/rejects", "listRejects", "What did not load, newest first", ofTask(c, c.rejects), runParam.describe(), limit),
 		get(task+"/pages/{fetched_at}", "getPage", "The kept page that a row or a reject came from", ofTask(c, c.keptPage)),
+		get("/models/{pipeline}/{model}", "getModel", "A model, with its last build", c.model),
 		submit("/pipelines/{pipeline}/trigger", "trigger", "Ask for runs or replays", c.trigger),
 		get("/requests/{request}", "getRequest", "How far a request from trigger has come", c.request),
 		get(run, "getRun", "A run", c.run),

@@ -103,8 +103,8 @@ func points(g dataset.Group, groups *dataset.Result, total int) (list []point) {
 		p := point{Name: shown(g.By.Type, row[0].Text), Value: shown(groups.Columns[total].Type, row[total].Text), slot: float64(len(list)), n: n}
 		if period, periodic := periods[g.Every]; periodic {
 			start, err := time.Parse(time.RFC3339[:min(len(row[0].Text), len(time.RFC3339))], row[0].Text)
-			if err != nil {
-				continue // no time, or infinity
+			if err != nil || row[0].Null {
+				continue // infinity is no period either
 			}
 			if len(list) == 0 {
 				first = start

@@ -26,8 +26,9 @@ import (
 )
 
 const (
-	// connections is the size of the console's own pool. Datasets have another.
-	connections = 2
+	// Connections is the most that a console opens to PostgreSQL. None is taken from a service.
+	Connections    = ownConnections + dataset.Connections
+	ownConnections = 2
 	// readLimit bounds the time that a page or a document takes to read.
 	readLimit = 20 * time.Second
 	maxBody   = 64 << 10
@@ -44,6 +45,8 @@ type Console struct {
 	gate   gate
 	log    *slog.Logger
 	routes *http.ServeMux
+	// patterns are those of the routes that need a role.
+	patterns []string
 
 	// opened is closed once the fields that follow are set.
 	opened   chan struct{}
@@ -79,7 +82,7 @@ func newConsole(address netip.AddrPort, t tokens, log *slog.Logger) *Console {
 
 // Open starts to serve. The requests in hand end with ctx, or at Close.
 func (c *Console) Open(ctx context.Context, db *store.DB, q *queue.Queue, pipelines []*pipeline.Pipeline) (err error) {
-	if c.db, err = db.Fork(ctx, connections); err != nil {
+	if c.db, err = db.Fork(ctx, ownConnections); err != nil {
 		return err
 	}
 	if c.datasets, err = dataset.Open(ctx, db); err != nil {
@@ -128,6 +131,7 @@ type handler func(http.ResponseWriter, *http.Request) error
 
 // handle routes a pattern to a handler, for those who have at least a role.
 func (c *Console) handle(pattern string, least role, serve handler) {
+	c.patterns = append(c.patterns, pattern)
 	c.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		err := c.gate.admit(r, least)
 		if err == nil {

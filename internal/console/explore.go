@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"errors"
+	"math/big"
 	"net/http"
 	"net/url"
 	"slices"
@@ -191,62 +192,29 @@ type summaryPage struct {
 
 func summarize(r *http.Request, q *dataset.Query) (p summaryPage, err error) {
 	p.exploring = explore(q.Dataset, r)
-	if p.Sums, err = q.Totals(r.Context()); err != nil || len(p.Groups) == 0 {
+	if p.Sums, err = q.Totals(r.Context()); err != nil {
 		return p, err
+	}
+	if roundAverages(p.Totals, p.Sums); len(p.Groups) == 0 {
+		return p, nil
 	}
 	name := cmp.Or(p.Params.Get("group"), p.Groups[0].Name)
 	if p.Grouped, err = q.Group(r.Context(), name); err != nil {
 		return p, err
 	}
 	p.Group = p.Groups[slices.IndexFunc(p.Groups, func(g dataset.Group) bool { return g.Name == name })]
+	roundAverages(p.Totals, p.Grouped)
 	p.Chart = draw(p.Group, p.Grouped)
 	return p, nil
 }
 
-// cell is a value with what it takes to draw it.
-type cell struct {
-	Label, Text   string
-	Null, Numeric bool
-}
-
-func cells(columns []dataset.Column, row []dataset.Value) []cell {
-	list := make([]cell, len(row))
-	for i, v := range row {
-		list[i] = cell{columns[i].Label, shown(columns[i].Type, v.Text), v.Null, columns[i].Type.Numeric()}
-	}
-	return list
-}
-
-// maxCell is how many characters of a value are drawn. An export has them all.
-const maxCell = 300
-
-// shown spells a value for people. A number keeps every digit.
-func shown(t dataset.Type, text string) string {
-	switch {
-	case t.Numeric():
-		return grouped(text, t == dataset.Money)
-	case t == dataset.Time && len(text) >= len(time.DateTime):
-		return strings.Replace(text[:len(time.DateTime)], "T", " ", 1)
-	}
-	return cut(maxCell, text)
-}
-
-// grouped puts commas between a number's thousands, and gives money its cents.
-func grouped(number string, cents bool) string {
-	whole, fraction, _ := strings.Cut(number, ".")
-	digits := strings.TrimPrefix(whole, "-")
-	if digits == "" || strings.Trim(digits+fraction, "0123456789") != "" {
-		return number // NaN, or with an exponent
-	}
-	out := []byte(whole[:len(whole)-len(digits)])
-	for i := range len(digits) {
-		if i > 0 && (len(digits)-i)%3 == 0 {
-			out = append(out, ',')
+// roundAverages gives an average of money in cents. The totals are a result's last columns.
+func roundAverages(totals []dataset.Total, result *dataset.Result) {
+	for _, row := range result.Rows {
+		for i, value := range row[len(row)-len(totals):] {
+			if exact, ok := new(big.Rat).SetString(value.Text); ok && totals[i].Function == "avg" && totals[i].Type == dataset.Money {
+				row[len(row)-len(totals)+i].Text = exact.FloatString(2)
+			}
 		}
-		out = append(out, digits[i])
 	}
-	if cents {
-		fraction += "00"[min(2, len(fraction)):]
-	}
-	return strings.TrimSuffix(string(out)+"."+fraction, ".")
 }

@@ -52,11 +52,13 @@ var named = map[reflect.Type]string{reflect.TypeFor[store.Report](): "Run", refl
 // marshalled describes the types that the Go type alone does not.
 func marshalled() map[reflect.Type]*jsonschema.Schema {
 	return map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[time.Time]():       {Type: "string", Format: "date-time"},
-		reflect.TypeFor[store.Time]():      {Types: []string{"null", "string"}, Format: "date-time"},
-		reflect.TypeFor[json.RawMessage](): {Description: "Any JSON value."},
-		reflect.TypeFor[store.Status]():    oneOf(store.StatusOpen, store.StatusSucceeded, store.StatusFailed, store.StatusHeld),
-		reflect.TypeFor[control.State]():   oneOf(control.States...),
+		reflect.TypeFor[time.Time]():         {Type: "string", Format: "date-time"},
+		reflect.TypeFor[store.Time]():        {Types: []string{"null", "string"}, Format: "date-time"},
+		reflect.TypeFor[json.RawMessage]():   {Description: "Any JSON value."},
+		reflect.TypeFor[store.Status]():      oneOf(store.StatusOpen, store.StatusSucceeded, store.StatusFailed, store.StatusHeld),
+		reflect.TypeFor[store.Result]():      oneOf(store.ResultPassed, store.ResultFailed, store.ResultApproved, store.ResultSkipped, store.ResultError),
+		reflect.TypeFor[store.BuildStatus](): oneOf(store.BuildBuilt, store.BuildUnchanged, store.BuildWaiting, store.BuildHeld, store.BuildFailed),
+		reflect.TypeFor[control.State]():     oneOf(control.States...),
 	}
 }
 
@@ -120,7 +122,8 @@ func (o operation) describe(s *schemas) described {
 	}
 	reply := message{o.summary, map[string]media{}}
 	for _, contentType := range o.types {
-		reply.Content[contentType] = media{}
+		bare, _, _ := strings.Cut(contentType, ";")
+		reply.Content[bare] = media{}
 	}
 	if o.reply != nil {
 		reply = asJSON(o.summary, s.ofReply(o.reply))

@@ -51,11 +51,14 @@ func (c *Console) segments(r *http.Request, run store.Report) (Segments, error) 
 type Marks struct {
 	Table string `json:"table"`
 	Count int64  `json:"count" jsonschema:"How many there are in all."`
-	table.Rows
+	table.Excerpt
 }
 
 // marks differs from approve --dry-run in that it holds up no loader, and lists a page at a time.
 func (c *Console) marks(r *http.Request, run store.Report) (m Marks, err error) {
+	if run.Hold == nil || run.Hold.Rows == 0 {
+		return m, refuse(http.StatusConflict, "run %d holds no sweep", run.ID)
+	}
 	task, err := c.findTask(r.Context(), run.Pipeline, run.Task)
 	if err != nil {
 		return m, err
@@ -66,7 +69,7 @@ func (c *Console) marks(r *http.Request, run store.Report) (m Marks, err error) 
 			return err
 		}
 		m.Table, m.Count = sweep.Table(), count
-		m.Rows, err = browse(r, tx, sweep.Browse)
+		m.Excerpt, err = browse(r, tx, sweep.Browse)
 		return err
 	})
 	return m, declined(err)

@@ -24,10 +24,11 @@ func (c *Console) status(r *http.Request) (control.Status, error) {
 		return control.Status{}, err
 	}
 	s, err := c.statusOfAll(r.Context(), int(runs))
-	if err == nil {
-		s.ReadBacklog(r.Context(), c.queue)
+	if err != nil {
+		return s, err
 	}
-	return s, err
+	s.ReadBacklog(r.Context(), c.queue)
+	return s, s.ReadLots(r.Context(), c.db)
 }
 
 func (c *Console) statusOfAll(ctx context.Context, runs int) (control.Status, error) {
@@ -75,6 +76,7 @@ type Task struct {
 	control.TaskStatus
 	Description string               `json:"description"`
 	Columns     []table.ColumnReport `json:"columns"`
+	Checks      store.Findings       `json:"checks" jsonschema:"What they found when they last ran."`
 	TableError  string               `json:"table_error,omitempty" jsonschema:"Why the columns could not be read."`
 }
 
@@ -83,7 +85,14 @@ func (c *Console) task(r *http.Request, task store.Task) (Task, error) {
 	if err != nil {
 		return Task{}, err
 	}
-	t := Task{TaskStatus: s.Tasks[0], Columns: []table.ColumnReport{}}
+	t := Task{TaskStatus: s.Tasks[0], Columns: []table.ColumnReport{}, Checks: store.Findings{}}
+	inspections, err := c.db.Inspections(r.Context(), []string{task.Pipeline})
+	if err != nil {
+		return Task{}, err
+	}
+	if i := slices.IndexFunc(inspections, func(i store.Inspection) bool { return i.Name == task.Name }); i >= 0 {
+		t.Checks = inspections[i].Checks
+	}
 	err = c.look(r.Context(), task, func(_ pgx.Tx, target *table.Table) error {
 		t.Description, t.Columns = target.Task.GetTarget().GetDescription(), target.Report()
 		return nil
@@ -110,6 +119,15 @@ func (c *Console) look(ctx context.Context, task store.Task, see func(pgx.Tx, *t
 		}
 		return see(tx, t)
 	})
+}
+
+func (c *Console) model(r *http.Request) (store.ModelReport, error) {
+	pipeline, name := r.PathValue("pipeline"), r.PathValue("model")
+	models, err := c.db.ModelReports(r.Context(), []string{store.Text(pipeline)})
+	if i := slices.IndexFunc(models, func(m store.ModelReport) bool { return m.Name == name }); i >= 0 {
+		return models[i], nil
+	}
+	return store.ModelReport{}, cmp.Or(err, refuse(http.StatusNotFound, "the pipeline %q has no model %q", pipeline, name))
 }
 
 // Runs are some of a task's, newest first.
@@ -142,7 +160,7 @@ func (c *Console) rejects(r *http.Request, task store.Task) (control.Rejects, er
 	return control.ReadRejects(r.Context(), c.db, []store.Task{task}, run, limit)
 }
 
-func (c *Console) rows(r *http.Request, task store.Task) (rows table.Rows, err error) {
+func (c *Console) rows(r *http.Request, task store.Task) (rows table.Excerpt, err error) {
 	err = c.look(r.Context(), task, func(tx pgx.Tx, t *table.Table) (err error) {
 		rows, err = browse(r, tx, t.Browse)
 		return err
@@ -151,10 +169,10 @@ func (c *Console) rows(r *http.Request, task store.Task) (rows table.Rows, err e
 }
 
 // browse lists rows from the key that a request gives. A form sends the key's later columns empty.
-func browse(r *http.Request, tx pgx.Tx, list func(context.Context, pgx.Tx, []string, int) (table.Rows, error)) (table.Rows, error) {
+func browse(r *http.Request, tx pgx.Tx, list func(context.Context, pgx.Tx, []string, int) (table.Excerpt, error)) (table.Excerpt, error) {
 	limit, err := limitParam.read(r)
 	if err != nil {
-		return table.Rows{}, err
+		return table.Excerpt{}, err
 	}
 	from := r.URL.Query()[keyParam.Name]
 	for len(from) > 0 && from[len(from)-1] == "" {

@@ -38,6 +38,7 @@ var words = template.FuncMap{
 	"plural":      func(noun string) string { return english.PluralWord(2, noun, "") },
 	"rate":        func(perSecond float64) string { return humanize.CommafWithDigits(perSecond, 1) },
 	"runChart":    runChart,
+	"seconds":     func(n float64) string { return screen.Span(time.Duration(n * float64(time.Second))) },
 	"sentence":    sentence,
 	"sparkline":   sparkline,
 	"statusText":  http.StatusText,

@@ -39,9 +39,11 @@ type TaskStatus struct {
 	Held *store.Report `json:"held"`
 	// Lots are those of the last run, if it copied a SQL table.
 	Lots []store.Lot `json:"lots,omitempty"`
+
+	recent []store.Report
 }
 
-// ReadStatus reports on tasks, with so many runs of each. It leaves out the backlog.
+// ReadStatus reports on tasks, with so many runs of each. It leaves out the lots and the backlog.
 func ReadStatus(ctx context.Context, db *store.DB, tasks []store.Task, runs int) (Status, error) {
 	recent, err := db.RecentRuns(ctx, ids(tasks), max(runs, holdDepth))
 	if err != nil {
@@ -61,14 +63,19 @@ func ReadStatus(ctx context.Context, db *store.DB, tasks []store.Task, runs int)
 	for i, task := range tasks {
 		pipelines = append(pipelines, task.Pipeline)
 		own := runsOf[[2]string{task.Pipeline, task.Name}]
-		s.Tasks[i] = TaskStatus{Task: task, Runs: first(own, runs), Held: standingHold(own)}
+		s.Tasks[i] = TaskStatus{Task: task, Runs: first(own, runs), Held: standingHold(own), recent: own}
 		s.Tasks[i].State = stateOf(s.Tasks[i], slices.Contains(queued, task.ID))
-		if s.Tasks[i].Lots, err = db.LatestLots(ctx, own); err != nil {
-			return Status{}, err
-		}
 	}
 	s.Models, err = db.ModelReports(ctx, pipelines)
 	return s, err
+}
+
+// ReadLots adds the lots, of which there may be very many.
+func (s *Status) ReadLots(ctx context.Context, db *store.DB) (err error) {
+	for i := 0; i < len(s.Tasks) && err == nil; i++ {
+		s.Tasks[i].Lots, err = db.LatestLots(ctx, s.Tasks[i].recent)
+	}
+	return err
 }
 
 // ReadBacklog adds the backlog, or why it is unknown.

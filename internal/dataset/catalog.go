@@ -54,6 +54,8 @@ func Errorf(kind error, format string, args ...any) error {
 const (
 	queryConnections  = 4
 	exportConnections = 2
+	// Connections is the most that a catalog opens.
+	Connections = queryConnections + exportConnections
 )
 
 // Catalog is the declared datasets, and the connections that their queries use.

@@ -39,7 +39,7 @@ func Approve(ctx context.Context, db *store.DB, id int64, dryRun bool) (a Approv
 	if err != nil {
 		return a, err
 	}
-	report, shown := reports[0], failures(reports[0])
+	report, shown := reports[0], Failures(reports[0])
 	if a.Task = run.Task; report.Status == store.StatusOpen {
 		return a, fmt.Errorf("run %d is not held: its status is %s", id, report.Status)
 	}
@@ -55,7 +55,8 @@ func Approve(ctx context.Context, db *store.DB, id int64, dryRun bool) (a Approv
 	return a, err
 }
 
-func failures(run store.Report) (all []Failure) {
+// Failures returns those of a run that an approval accepts, if they still stand.
+func Failures(run store.Report) (all []Failure) {
 	for _, f := range run.Checks.Approvable() {
 		all = append(all, Failure{run.Task, f})
 	}

@@ -86,6 +86,17 @@ func (fs Findings) Approvable() Findings {
 	return fs.those(func(f Finding) bool { return f.Severity != SeverityReject && f.Result == ResultFailed })
 }
 
+// Tally is "3 passed, 1 failed", or empty if there are no findings.
+func (fs Findings) Tally() string {
+	var parts []string
+	for _, result := range []Result{ResultPassed, ResultApproved, ResultSkipped, ResultFailed, ResultError} {
+		if n := len(fs.those(func(f Finding) bool { return f.Result == result })); n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", result))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
 // Names returns those of the checks.
 func (fs Findings) Names() []string {
 	names := make([]string, len(fs))

@@ -48,6 +48,22 @@ type ModelReport struct {
 	Last *Build `json:"last"`
 }
 
+// Status is that of the last try, or waiting if there was none or what it built is stale.
+func (m ModelReport) Status() BuildStatus {
+	if m.Last == nil || m.Last.Status == BuildBuilt && m.Stale {
+		return BuildWaiting
+	}
+	return m.Last.Status
+}
+
+// Checks are those of the last try.
+func (m ModelReport) Checks() Findings {
+	if m.Last == nil {
+		return nil
+	}
+	return m.Last.Checks
+}
+
 // ModelReports lists the models of some pipelines, each after those that it needs.
 func (db *DB) ModelReports(ctx context.Context, pipelines []string) ([]ModelReport, error) {
 	return all[ModelReport](ctx, db, `

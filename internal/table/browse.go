@@ -64,8 +64,8 @@ func (t *Table) Report() []ColumnReport {
 	return reports
 }
 
-// Rows are some of a table's rows, in the order of their keys.
-type Rows struct {
+// Excerpt is some of a table's rows, in the order of their keys.
+type Excerpt struct {
 	// KeyColumns and Columns name each row's Key and Values. Metadata columns are left out.
 	KeyColumns []string `json:"key_columns"`
 	Columns    []string `json:"columns"`
@@ -88,13 +88,13 @@ type Row struct {
 var ErrKeyTooLong = errors.New("that is more values than the table's key has")
 
 // Browse returns the current rows in scope, starting at a key or at its first values.
-func (t *Table) Browse(ctx context.Context, tx pgx.Tx, from []string, limit int) (Rows, error) {
+func (t *Table) Browse(ctx context.Context, tx pgx.Tx, from []string, limit int) (Excerpt, error) {
 	if !t.Exists {
-		return Rows{KeyColumns: []string{}, Columns: []string{}, Rows: []Row{}}, nil
+		return Excerpt{KeyColumns: []string{}, Columns: []string{}, Rows: []Row{}}, nil
 	}
 	scope, err := t.Scope()
 	if err != nil {
-		return Rows{}, err
+		return Excerpt{}, err
 	}
 	return t.browse(ctx, tx, fmt.Sprintf("%s and %s and (%s) is not null", scope, t.Current(), t.KeyOf("t")), from, limit)
 }
@@ -103,11 +103,11 @@ func (t *Table) Browse(ctx context.Context, tx pgx.Tx, from []string, limit int)
 func (s *Sweep) Table() string { return s.table.String() }
 
 // Browse returns rows that the sweep would mark, as Table.Browse does.
-func (s *Sweep) Browse(ctx context.Context, tx pgx.Tx, from []string, limit int) (Rows, error) {
+func (s *Sweep) Browse(ctx context.Context, tx pgx.Tx, from []string, limit int) (Excerpt, error) {
 	return s.table.browse(ctx, tx, s.missing(), from, limit)
 }
 
-func (t *Table) browse(ctx context.Context, tx pgx.Tx, condition string, from []string, limit int) (page Rows, err error) {
+func (t *Table) browse(ctx context.Context, tx pgx.Tx, condition string, from []string, limit int) (page Excerpt, err error) {
 	if len(from) > len(t.Key) {
 		return page, ErrKeyTooLong
 	}
