@@ -43,7 +43,7 @@ Exit status: 0 succeeded, 1 failed, 2 bad usage or file, 3 a run is held.`,
 	group(root, "Change", newTest(a), newDiff(a))
 	group(root, "Sync", newRun(a), newReplay(a), newServe(a), newTrigger(a))
 	group(root, "Look", newStatus(a), newRejects(a), newAlerts(a), newSQL(a), newDatasets(a), newExport(a))
-	group(root, "Steer", newApprove(a), newCancel(a), newCursor(a))
+	group(root, "Steer", newApprove(a), newCancel(a), newCursor(a), newPrune(a), newRestore(a))
 	root.AddCommand(newSample(a), newVersion(a))
 	a.bind(root.PersistentFlags())
 	return root

@@ -28,6 +28,7 @@ func (w *wish) sharedFlags(cmd *cobra.Command) {
 }
 
 func (w *wish) runFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&w.Date, "date", "", "the business `day` whose history the run adds to, in place of today")
 	cmd.Flags().BoolVar(&w.Restart, "restart", false, "drop an unfinished run instead of resuming it")
 	cmd.Flags().BoolVar(&w.NoDeletes, "no-deletes", false, "mark no rows as deleted")
 }
@@ -46,7 +47,7 @@ func flagName(key string) string { return "--" + strings.ReplaceAll(key, "_", "-
 // words spells the flags that ask for the same run again. It leaves out
 // --restart, which would drop what a failed run has read.
 func (w wish) words() (words []string) {
-	for _, flag := range [][2]string{{"--from", w.From}, {"--to", w.To}, {"--conflict", w.Conflict}} {
+	for _, flag := range [][2]string{{"--from", w.From}, {"--to", w.To}, {"--date", w.Date}, {"--conflict", w.Conflict}} {
 		if flag[1] != "" {
 			words = append(words, flag[:]...)
 		}

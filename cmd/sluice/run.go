@@ -64,6 +64,9 @@ func (a *app) runFile(ctx context.Context, file string, patterns []string, w wis
 		}
 		tasks = tasks[task : task+1]
 	}
+	if err := a.checkDate(ctx, tasks, options); err != nil {
+		return a.conclude(nil, err, w.json, nil)
+	}
 	verb := "run"
 	if w.Replay {
 		verb = "replay"

@@ -21,6 +21,9 @@ It needs the variables that a file uses, and contacts nothing.`,
 				return err
 			}
 			for _, p := range pipelines {
+				for _, warning := range p.Warnings {
+					a.stderr.Sayf("warning: %s", warning)
+				}
 				a.stdout.Sayf("%s is valid: the pipeline %s, with %s.", p.File, p.Name, count(len(p.Tasks), "task"))
 			}
 			return nil

@@ -14,6 +14,7 @@ type Wish struct {
 	From      string `json:"from,omitempty" jsonschema:"The time at which the range starts. Without an offset it is in the pipeline's zone."`
 	To        string `json:"to,omitempty" jsonschema:"The time before which the range ends."`
 	Conflict  string `json:"conflict,omitempty" jsonschema:"In place of the file's: update, backfill or nothing."`
+	Date      string `json:"date,omitempty" jsonschema:"The business date, whose period the history goes to. Default: the start of the run."`
 	Restart   bool   `json:"restart,omitempty" jsonschema:"Drop an unfinished run instead of resuming it."`
 	NoDeletes bool   `json:"no_deletes,omitempty" jsonschema:"Mark no rows as deleted."`
 
@@ -47,6 +48,8 @@ func (w Wish) Check(name Spelling) error {
 		return invalid("%s, %s and %s choose what to replay. Add %s", run, all, fromPayload, name("replay"))
 	case w.Replay && (w.Restart || w.NoDeletes):
 		return invalid("a replay neither resumes nor sweeps. Leave out %s and %s", name("restart"), name("no_deletes"))
+	case w.Replay && w.Date != "":
+		return invalid("a replay never rewrites history. Leave out %s", name("date"))
 	case w.Replay && choices != 1:
 		return invalid("say what to replay with exactly one of %s and %s, %s, %s or %s", name("from"), name("to"), run, all, fromPayload)
 	}
@@ -63,6 +66,9 @@ func (w Wish) Options(zone *time.Location, name Spelling) (o store.Options, err 
 		return o, err
 	}
 	if o.To, err = ReadTime(name("to"), w.To, zone); err != nil {
+		return o, err
+	}
+	if o.Date, err = ReadTime(name("date"), w.Date, zone); err != nil {
 		return o, err
 	}
 	if w.From != "" && w.To != "" && !o.From.Before(o.To) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sluice/sluice/internal/history"
 	"github.com/sluice/sluice/internal/model"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/table"
@@ -24,6 +25,9 @@ func passOn(ctx context.Context, tx pgx.Tx, run *store.Run) error {
 		return err
 	}
 	if err := model.Mark(ctx, tx, run, changes); err != nil {
+		return err
+	}
+	if recorded, err := history.Record(ctx, tx, run, t, changes); err != nil || !recorded {
 		return err
 	}
 	return changes.Drain(ctx, tx)

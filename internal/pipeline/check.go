@@ -81,8 +81,6 @@ func (l *loader) conformKeys(n *node, f *form) {
 
 func (l *loader) rejectKey(member *node, f *form) {
 	switch {
-	case (f == fileForm || f == taskForm) && slices.Contains(unsupportedKeys, member.name):
-		l.reject(member, "this version of Sluice does not support %s", member.name)
 	case f == fileForm && slices.Contains(taskForm.keyNames(), member.name):
 		l.reject(member, "this is a task's key; put it in a task, or under defaults")
 	case f == taskForm && slices.Contains(fileForm.keyNames(), member.name):

@@ -10,13 +10,13 @@ import (
 )
 
 // unprinted are the keys, of a task and of its time, that change neither what a run reads nor what it writes.
-var unprinted = []string{"schedule", "rate", "retry", "timeout", "concurrency", "tls", "description", "checks", "quiet_after", "tests", "rescan"}
+var unprinted = []string{"schedule", "rate", "retry", "timeout", "concurrency", "tls", "description", "history", "checks", "quiet_after", "tests", "rescan"}
 
 // fingerprint hashes a task's keys as the file gives them, secrets masked. It
 // depends on no Go type, so a release that adds a key changes no fingerprint.
 func fingerprint(root, task *node) string {
 	hash := sha256.New()
-	for _, n := range root.among("schema", "timezone") {
+	for _, n := range root.among("schema", "timezone", "naming") {
 		writeCanonical(hash, n)
 	}
 	for _, n := range printed(task) {

@@ -31,9 +31,6 @@ func integer(least, most int) *form {
 	return &form{scalar: typeInteger, valid: func(text string) error { return validInteger(text, least, most) }}
 }
 
-// unsupportedKeys are reserved. They get a plain refusal rather than the nearest name.
-var unsupportedKeys = []string{"history", "naming", "partition"}
-
 var fileForm = object(slices.Concat([]key{
 	optional("name", text, "The pipeline's name, under which its runs and cursors are kept. Default: the file's name without its extension."),
 	optional("extends", text, "Another pipeline file to start from."),
@@ -41,6 +38,7 @@ var fileForm = object(slices.Concat([]key{
 	optional("timezone", parsedBy(parseZone), "The IANA zone of schedules, day boundaries and times that name none. Default: UTC."),
 	optional("defaults", taskForm, "Task keys that apply to every task."),
 	optional("tasks", mappingOf(validName, taskForm), "The tasks by name. Each copies one endpoint into one table."),
+	namingKey,
 	alertsKey,
 	modelsKey,
 	datasetsKey,
@@ -188,6 +186,8 @@ var tableKeys = []key{
 	optional("metadata", oneOrMore(choice(metadataColumns...)), "The metadata columns of a new table. Default: payload, content_hash, fetched_at, is_delete."),
 	optional("indexes", listOf(oneOrMore(identifier)), "Indexes, each a column or a list of columns."),
 	checksKey,
+	partitionKey,
+	historyKey,
 	testsKey,
 }
 

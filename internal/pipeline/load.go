@@ -30,10 +30,11 @@ const (
 // loader is the state of one Load.
 type loader struct {
 	report
-	inputs  []string
-	leaves  []leaf
-	secrets []Secret
-	growth  int
+	inputs   []string
+	leaves   []leaf
+	secrets  []Secret
+	growth   int
+	warnings []string
 	// offline lets values that shape no row be missing.
 	offline bool
 	// onlyDatasets lets values that bear on no dataset be missing.
@@ -59,7 +60,7 @@ func (l *loader) load(path string) (*Pipeline, error) {
 	if err := l.err(); err != nil {
 		return nil, err
 	}
-	p.Inputs = l.inputs
+	p.Inputs, p.Warnings = l.inputs, slices.Compact(l.warnings)
 	slices.Sort(l.secrets)
 	p.Secrets = slices.Compact(l.secrets)
 	return p, nil

@@ -116,7 +116,6 @@ func TestFilesThatAreNoPipeline(t *testing.T) {
 		oneTask("") + "---\na: 1\n":        "p.yaml:5: a second YAML document",
 		oneTask("") + "  t: {}\n":          "p.yaml:4: tasks.t: this key is already set on line 3",
 		oneTask("") + "method: GET\n":      "p.yaml:4: method: this is a task's key",
-		oneTask("") + "naming: {}\n":       "p.yaml:4: naming: this version of Sluice does not support naming",
 		oneTask("") + "schema: sluice\n":   "p.yaml:4: schema: the schema sluice holds",
 		oneTask("") + "name: !!str 1\n":    "p.yaml:4: name: YAML tags are not used",
 		oneTask("") + "name: *nobody\n":    "p.yaml:4: name: this alias has no anchor",

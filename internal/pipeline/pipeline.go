@@ -22,6 +22,8 @@ type Pipeline struct {
 	Models []*sluicev1.Model
 	// Secrets are the values that must not leave the fetcher.
 	Secrets []Secret
+	// Warnings are about settings that are valid, and may not be meant.
+	Warnings []string
 	// Receivers are the entries of alerts.
 	Receivers []*Receiver
 	Datasets  []*Dataset

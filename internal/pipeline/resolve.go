@@ -39,6 +39,7 @@ func (l *loader) resolve(root *node, path string) *Pipeline {
 	tasks := r.tasks(root.get("tasks"), r.defaults())
 	r.linkParents(tasks)
 	r.checkTables(tasks)
+	r.shareHistories(tasks)
 	receivers := r.receivers(root.get("alerts"), append(taskNames(tasks), root.get("models").names()...))
 	models := r.models(root.get("models"), tasks)
 	return &Pipeline{Name: r.name, File: path, Models: models, Receivers: receivers, Datasets: r.datasets(root.get("datasets")), Tasks: r.parentsFirst(tasks)}
@@ -117,6 +118,7 @@ func (r *resolver) resolveTask(n *node) *Task {
 		Shape:    r.shape(n, target.GetTable()),
 		Target:   target,
 	}
+	t.Settings.Histories = r.histories(n)
 	r.fitKind(n, t)
 	if sync := n.get("sync"); sync == nil && !n.misspelt || sync.sound() {
 		r.checkSync(n, t)

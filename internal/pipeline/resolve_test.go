@@ -206,7 +206,7 @@ func TestATaskThatMakesNoSense(t *testing.T) {
 	long := strings.Repeat("名", 22)
 	inFolder(t)
 	for _, c := range [][2]string{
-		{"partition: {by: at}", "partition: this version of Sluice does not support"},
+		{"partition: {by: at}", "partition: needs the key every"},
 		{"key: position", "key: position goes only with files"},
 		{"timezone: UTC", "timezone: this key belongs at the top"},
 		{"method: post, body: {a: 1}", `method: unknown value "post"; did you mean "POST"?`},

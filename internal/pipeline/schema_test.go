@@ -64,11 +64,6 @@ func TestReferenceMentionsEveryKey(t *testing.T) {
 			t.Errorf("docs/pipeline.md does not mention the type %s", name)
 		}
 	}
-	for _, name := range unsupportedKeys {
-		if slices.Contains(words, name) || slices.Contains(mentioned, name) {
-			t.Errorf("%s is not supported, but is in the grammar or in docs/pipeline.md", name)
-		}
-	}
 }
 
 func TestReferenceExamplesLoad(t *testing.T) {

@@ -16,14 +16,12 @@ func (r *resolver) target(n *node) *sluicev1.Target {
 	newColumns := "NEW_COLUMNS_" + strings.ToUpper(n.get("new_columns").str())
 	t := &sluicev1.Target{
 		Schema:      r.root.get("schema").textOr("public"),
-		Table:       n.get("table").textOr(n.name),
+		Table:       r.tableName(n),
+		Partition:   r.partition(n),
 		Description: n.get("description").str(),
 		Conflict:    parsed(n.get("conflict"), ParseConflict, sluicev1.Target_CONFLICT_UPDATE),
 		Deletes:     r.deletes(n.get("deletes")),
 		NewColumns:  sluicev1.Target_NewColumns(sluicev1.Target_NewColumns_value[newColumns]),
-	}
-	if err := validIdentifier(t.GetTable()); err != nil && n.get("table") == nil {
-		r.lacks(n, "%v; set table to a shorter one", err)
 	}
 	t.Keying, t.Key = r.key(n.get("key"))
 	t.Metadata = metadata(n.get("metadata"), t)

@@ -65,6 +65,12 @@ func TimedOut(err error) bool { return code(err) == "57014" }
 // Exhausted reports whether a statement needed more memory or disk than there is.
 func Exhausted(err error) bool { return hasPrefix(code(err), "53100", "53200", "53400") }
 
+// OutOfLocks reports whether a transaction needed more locks than the server has room for.
+func OutOfLocks(err error) bool {
+	server, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && server.Code == "53200" && strings.Contains(server.Hint, "max_locks_per_transaction")
+}
+
 // ReadOnly reports whether a statement tried to write where it may only read.
 func ReadOnly(err error) bool { return code(err) == "25006" }
 

@@ -20,6 +20,8 @@ const (
 	LockTable
 	// LockIndexes is held to build the indexes of datasets.
 	LockIndexes
+	// LockHistory is held to write, prune or restore a history table.
+	LockHistory
 )
 
 // Take waits until the transaction holds the lock on id alone.

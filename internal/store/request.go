@@ -17,6 +17,8 @@ type Options struct {
 	// From and To set the range. A run that has either leaves the cursor alone.
 	From time.Time `json:"from,omitzero"`
 	To   time.Time `json:"to,omitzero"`
+	// Date, if set, is the business date: the run's history goes to its period.
+	Date time.Time `json:"date,omitzero"`
 	// Conflict, if set, overrides the file's.
 	Conflict  *sluicev1.Target_Conflict `json:"conflict,omitempty"`
 	NoDeletes bool                      `json:"no_deletes,omitempty"`
@@ -48,7 +50,7 @@ type Request struct {
 // requests' ids. Only the fetcher named by owner serves them; if it is empty,
 // any service does.
 func (db *DB) Ask(ctx context.Context, tasks []int32, options Options, owner string) ([]int64, error) {
-	options.From, options.To = options.From.UTC(), options.To.UTC()
+	options.From, options.To, options.Date = options.From.UTC(), options.To.UTC(), options.Date.UTC()
 	rows, _ := db.Query(ctx, `insert into sluice.requests (task_id, reason, options, owner)
 		select id, 'asked', $2::jsonb, nullif($3, '') from unnest($1::int[]) with ordinality t (id, n) order by n
 		returning id`, tasks, JSON(options), owner)

@@ -61,6 +61,11 @@ func Describe(ctx context.Context, tx pgx.Tx, task *sluicev1.Task) (*Table, erro
 	if kind != "r" && kind != "p" {
 		return nil, fmt.Errorf("%s is not a table. Give the task another table", t)
 	}
+	if kind == "p" {
+		if err := t.describePartitions(ctx, tx); err != nil {
+			return nil, err
+		}
+	}
 	return t, t.resolveKey()
 }
 

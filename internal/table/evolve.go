@@ -23,10 +23,19 @@ type Evolution struct {
 
 // try runs statements all or none. If they fail, it notes why under each name.
 func (e Evolution) try(ctx context.Context, names []string, statements ...string) (bool, error) {
+	return e.attempt(ctx, names, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, strings.Join(statements, "; "))
+		return err
+	})
+}
+
+func (e Evolution) attempt(ctx context.Context, names []string, change func(pgx.Tx) error) (bool, error) {
 	// A waiting ALTER TABLE holds up the table's readers too, so it must not wait long.
 	err := pgx.BeginFunc(ctx, e.Tx, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, "set local lock_timeout = '1500ms'; "+strings.Join(statements, "; "))
-		return err
+		if _, err := tx.Exec(ctx, "set local lock_timeout = '1500ms'"); err != nil {
+			return err
+		}
+		return change(tx)
 	})
 	if err == nil || store.Outage(err) && (e.Patient || !store.Locked(err)) {
 		return err == nil, err
@@ -50,6 +59,8 @@ func (e Evolution) Apply(ctx context.Context, t *Table, c Change) (err error) {
 		}
 		added, err = e.try(ctx, fields, "alter table "+t.Ident()+" "+
 			Join(c.Add, ", ", func(_ int, a Definition) string { return "add " + a.sql() }))
+	default:
+		err = e.addPartitions(ctx, t, c)
 	}
 	for _, r := range c.Retype {
 		if err == nil {
@@ -88,10 +99,11 @@ func (t *Table) create(ctx context.Context, tx pgx.Tx, c Change) error {
 	if missing {
 		batch.Queue("create schema " + schema)
 	}
-	batch.Queue(fmt.Sprintf("create table %s (%s, primary key (%s))",
-		t.Ident(), Join(c.Add, ", ", func(_ int, a Definition) string { return a.sql() }), idents(c.Key)))
 	batch.Queue(`update sluice.tables set made = true where id = $1`, t.id)
-	return tx.SendBatch(ctx, batch).Close()
+	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
+		return err
+	}
+	return t.make(ctx, tx, c)
 }
 
 // retype widens a column. The ledger follows a key, and so keeps its entries.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/internal/cell"
 	"github.com/sluice/sluice/internal/column"
+	"github.com/sluice/sluice/internal/partition"
 	"github.com/sluice/sluice/proto/sluicev1"
 )
 
@@ -38,10 +39,15 @@ type Change struct {
 	Overflow []string
 
 	remember []field
+	// ranges are the partitions to add, and unpartitionable is why some cannot be.
+	ranges          []partition.Range
+	unpartitionable string
 }
 
 // Empty reports that there is nothing to do.
-func (c Change) Empty() bool { return len(c.Add)+len(c.Retype)+len(c.remember) == 0 }
+func (c Change) Empty() bool {
+	return len(c.Add)+len(c.Retype)+len(c.remember)+len(c.ranges)+len(c.unpartitionable) == 0
+}
 
 // Refused holds why changes could not be made, by their Definition.Field.
 type Refused map[string]string
@@ -152,7 +158,7 @@ func (d *draft) look(rows []*sluicev1.Row) {
 			asks[i] = skip
 		case slices.Contains(d.Key, c):
 			asks[i] = widenKey
-		case d.fields[i].GetTextual() && !d.sweepsBy(c.Name):
+		case d.fields[i].GetTextual() && !d.sweepsBy(c.Name) && !d.partitionsBy(c.Name):
 			if resumed, ok := column.Resume(c.SQL); ok {
 				asks[i], d.guesses[i] = guessAgain, resumed
 			}
@@ -284,7 +290,7 @@ func (d *draft) typeOf(i int) string {
 		return d.fields[i].GetType()
 	case guess == "" && declared.GetRequired():
 		return "text"
-	case guess == "text" && d.sweepsBy(column.Name(d.fields[i].GetPath())):
+	case guess == "text" && d.sweepsBy(column.Name(d.fields[i].GetPath())), d.partitionsByGuess(d.fields[i], guess):
 		return "timestamptz"
 	default:
 		return guess
@@ -364,6 +370,7 @@ func (d *draft) found() bool {
 	for _, name := range d.target().GetMetadata() {
 		c.Add = append(c.Add, Definition{Name: name, SQL: cmp.Or(d.declaration(&sluicev1.Field{Column: name}).GetType(), metadata[name])})
 	}
+	d.foundPartitions()
 	if d.takeSourceKey() {
 		return true
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sluice/sluice/internal/column"
+	"github.com/sluice/sluice/internal/partition"
 	"github.com/sluice/sluice/proto/sluicev1"
 )
 
@@ -83,6 +84,8 @@ type Table struct {
 	indexes   []index
 	fields    map[string]field // by pathKey
 	parent    *Table
+	// partitions is nil unless Sluice makes them.
+	partitions *partition.Set
 }
 
 type index struct {

@@ -235,10 +235,11 @@ type Task struct {
 	Pipeline string                 `protobuf:"bytes,1,opt,name=pipeline,proto3" json:"pipeline,omitempty"`
 	Name     string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// An IANA zone, for times that name none.
-	Timezone      string   `protobuf:"bytes,3,opt,name=timezone,proto3" json:"timezone,omitempty"`
-	Shape         *Shape   `protobuf:"bytes,4,opt,name=shape,proto3" json:"shape,omitempty"`
-	Target        *Target  `protobuf:"bytes,5,opt,name=target,proto3" json:"target,omitempty"`
-	Checks        []*Check `protobuf:"bytes,10,rep,name=checks,proto3" json:"checks,omitempty"`
+	Timezone      string     `protobuf:"bytes,3,opt,name=timezone,proto3" json:"timezone,omitempty"`
+	Shape         *Shape     `protobuf:"bytes,4,opt,name=shape,proto3" json:"shape,omitempty"`
+	Target        *Target    `protobuf:"bytes,5,opt,name=target,proto3" json:"target,omitempty"`
+	Checks        []*Check   `protobuf:"bytes,10,rep,name=checks,proto3" json:"checks,omitempty"`
+	Histories     []*History `protobuf:"bytes,11,rep,name=histories,proto3" json:"histories,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -311,6 +312,13 @@ func (x *Task) GetTarget() *Target {
 func (x *Task) GetChecks() []*Check {
 	if x != nil {
 		return x.Checks
+	}
+	return nil
+}
+
+func (x *Task) GetHistories() []*History {
+	if x != nil {
+		return x.Histories
 	}
 	return nil
 }
@@ -645,8 +653,9 @@ type Target struct {
 	Deletes    *Deletes          `protobuf:"bytes,8,opt,name=deletes,proto3" json:"deletes,omitempty"`
 	NewColumns Target_NewColumns `protobuf:"varint,9,opt,name=new_columns,json=newColumns,proto3,enum=sluice.v1.Target_NewColumns" json:"new_columns,omitempty"`
 	// The metadata columns that a new table gets.
-	Metadata []string        `protobuf:"bytes,10,rep,name=metadata,proto3" json:"metadata,omitempty"`
-	Indexes  []*Target_Index `protobuf:"bytes,11,rep,name=indexes,proto3" json:"indexes,omitempty"`
+	Metadata  []string        `protobuf:"bytes,10,rep,name=metadata,proto3" json:"metadata,omitempty"`
+	Indexes   []*Target_Index `protobuf:"bytes,11,rep,name=indexes,proto3" json:"indexes,omitempty"`
+	Partition *Partitioning   `protobuf:"bytes,12,opt,name=partition,proto3" json:"partition,omitempty"`
 	// Checks, history or models follow a run, so it notes the keys that it changes.
 	Tracked bool `protobuf:"varint,20,opt,name=tracked,proto3" json:"tracked,omitempty"`
 	// The time columns by whose days models are rebuilt.
@@ -758,6 +767,13 @@ func (x *Target) GetMetadata() []string {
 func (x *Target) GetIndexes() []*Target_Index {
 	if x != nil {
 		return x.Indexes
+	}
+	return nil
+}
+
+func (x *Target) GetPartition() *Partitioning {
+	if x != nil {
+		return x.Partition
 	}
 	return nil
 }
@@ -984,7 +1000,7 @@ var File_sluicev1_task_proto protoreflect.FileDescriptor
 
 const file_sluicev1_task_proto_rawDesc = "" +
 	"\n" +
-	"\x13sluicev1/task.proto\x12\tsluice.v1\x1a\x14sluicev1/check.proto\"\xcf\x01\n" +
+	"\x13sluicev1/task.proto\x12\tsluice.v1\x1a\x14sluicev1/check.proto\x1a\x16sluicev1/history.proto\"\x81\x02\n" +
 	"\x04Task\x12\x1a\n" +
 	"\bpipeline\x18\x01 \x01(\tR\bpipeline\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -992,7 +1008,8 @@ const file_sluicev1_task_proto_rawDesc = "" +
 	"\x05shape\x18\x04 \x01(\v2\x10.sluice.v1.ShapeR\x05shape\x12)\n" +
 	"\x06target\x18\x05 \x01(\v2\x11.sluice.v1.TargetR\x06target\x12(\n" +
 	"\x06checks\x18\n" +
-	" \x03(\v2\x10.sluice.v1.CheckR\x06checks\"\xcd\x01\n" +
+	" \x03(\v2\x10.sluice.v1.CheckR\x06checks\x120\n" +
+	"\thistories\x18\v \x03(\v2\x12.sluice.v1.HistoryR\thistories\"\xcd\x01\n" +
 	"\x05Shape\x12\x18\n" +
 	"\arecords\x18\x01 \x01(\tR\arecords\x12\x16\n" +
 	"\x06unwrap\x18\x02 \x03(\tR\x06unwrap\x12+\n" +
@@ -1033,7 +1050,7 @@ const file_sluicev1_task_proto_rawDesc = "" +
 	"\aExplode\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x14\n" +
 	"\x05table\x18\x02 \x01(\tR\x05table\x12+\n" +
-	"\acolumns\x18\x03 \x03(\v2\x11.sluice.v1.ColumnR\acolumns\"\xd5\x06\n" +
+	"\acolumns\x18\x03 \x03(\v2\x11.sluice.v1.ColumnR\acolumns\"\x8c\a\n" +
 	"\x06Target\x12\x16\n" +
 	"\x06schema\x18\x01 \x01(\tR\x06schema\x12\x14\n" +
 	"\x05table\x18\x02 \x01(\tR\x05table\x12 \n" +
@@ -1047,7 +1064,8 @@ const file_sluicev1_task_proto_rawDesc = "" +
 	"newColumns\x12\x1a\n" +
 	"\bmetadata\x18\n" +
 	" \x03(\tR\bmetadata\x121\n" +
-	"\aindexes\x18\v \x03(\v2\x17.sluice.v1.Target.IndexR\aindexes\x12\x18\n" +
+	"\aindexes\x18\v \x03(\v2\x17.sluice.v1.Target.IndexR\aindexes\x125\n" +
+	"\tpartition\x18\f \x01(\v2\x17.sluice.v1.PartitioningR\tpartition\x12\x18\n" +
 	"\atracked\x18\x14 \x01(\bR\atracked\x12\x1f\n" +
 	"\vday_columns\x18\x15 \x03(\tR\n" +
 	"dayColumns\x1a3\n" +
@@ -1104,28 +1122,32 @@ var file_sluicev1_task_proto_goTypes = []any{
 	(*Target_Scope)(nil),   // 12: sluice.v1.Target.Scope
 	(*Target_Index)(nil),   // 13: sluice.v1.Target.Index
 	(*Check)(nil),          // 14: sluice.v1.Check
+	(*History)(nil),        // 15: sluice.v1.History
+	(*Partitioning)(nil),   // 16: sluice.v1.Partitioning
 }
 var file_sluicev1_task_proto_depIdxs = []int32{
 	5,  // 0: sluice.v1.Task.shape:type_name -> sluice.v1.Shape
 	8,  // 1: sluice.v1.Task.target:type_name -> sluice.v1.Target
 	14, // 2: sluice.v1.Task.checks:type_name -> sluice.v1.Check
-	6,  // 3: sluice.v1.Shape.columns:type_name -> sluice.v1.Column
-	7,  // 4: sluice.v1.Shape.explodes:type_name -> sluice.v1.Explode
-	0,  // 5: sluice.v1.Column.clean:type_name -> sluice.v1.Column.Clean
-	10, // 6: sluice.v1.Column.replace:type_name -> sluice.v1.Column.Replace
-	11, // 7: sluice.v1.Column.map:type_name -> sluice.v1.Column.MapEntry
-	6,  // 8: sluice.v1.Explode.columns:type_name -> sluice.v1.Column
-	1,  // 9: sluice.v1.Target.keying:type_name -> sluice.v1.Target.Keying
-	12, // 10: sluice.v1.Target.scope:type_name -> sluice.v1.Target.Scope
-	2,  // 11: sluice.v1.Target.conflict:type_name -> sluice.v1.Target.Conflict
-	9,  // 12: sluice.v1.Target.deletes:type_name -> sluice.v1.Deletes
-	3,  // 13: sluice.v1.Target.new_columns:type_name -> sluice.v1.Target.NewColumns
-	13, // 14: sluice.v1.Target.indexes:type_name -> sluice.v1.Target.Index
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	15, // 3: sluice.v1.Task.histories:type_name -> sluice.v1.History
+	6,  // 4: sluice.v1.Shape.columns:type_name -> sluice.v1.Column
+	7,  // 5: sluice.v1.Shape.explodes:type_name -> sluice.v1.Explode
+	0,  // 6: sluice.v1.Column.clean:type_name -> sluice.v1.Column.Clean
+	10, // 7: sluice.v1.Column.replace:type_name -> sluice.v1.Column.Replace
+	11, // 8: sluice.v1.Column.map:type_name -> sluice.v1.Column.MapEntry
+	6,  // 9: sluice.v1.Explode.columns:type_name -> sluice.v1.Column
+	1,  // 10: sluice.v1.Target.keying:type_name -> sluice.v1.Target.Keying
+	12, // 11: sluice.v1.Target.scope:type_name -> sluice.v1.Target.Scope
+	2,  // 12: sluice.v1.Target.conflict:type_name -> sluice.v1.Target.Conflict
+	9,  // 13: sluice.v1.Target.deletes:type_name -> sluice.v1.Deletes
+	3,  // 14: sluice.v1.Target.new_columns:type_name -> sluice.v1.Target.NewColumns
+	13, // 15: sluice.v1.Target.indexes:type_name -> sluice.v1.Target.Index
+	16, // 16: sluice.v1.Target.partition:type_name -> sluice.v1.Partitioning
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_sluicev1_task_proto_init() }
@@ -1134,6 +1156,7 @@ func file_sluicev1_task_proto_init() {
 		return
 	}
 	file_sluicev1_check_proto_init()
+	file_sluicev1_history_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -76,6 +76,7 @@ func Serve(ctx context.Context, config Config) error {
 		alert.NewWatcher(f.DB, f.Log, f.Metrics).Serve(ctx, func() []*pipeline.Pipeline { return f.catalog.Load().pipelines() })
 	})
 	f.running.Go(func() { f.keepIndexes(ctx) })
+	f.running.Go(func() { f.every(ctx, time.Second, "could not prune history", f.prune) })
 	f.work(ctx)
 	return nil
 }
@@ -101,7 +102,7 @@ func Once(ctx context.Context, config Config, tasks []*pipeline.Task, options st
 	worker.Wait()
 	if err == nil {
 		dataset.NewIndexer(f.DB, f.Log).Index(ctx, config.Pipelines)
-		return runs, nil
+		return f.pruneAfter(ctx, requests, runs), nil
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
 	defer cancel()

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/sluice/sluice/internal/history"
 	"github.com/sluice/sluice/internal/pipeline"
 	"github.com/sluice/sluice/internal/queue"
 	"github.com/sluice/sluice/internal/store"
@@ -90,6 +91,9 @@ func (s *start) serving(ctx context.Context, do func(context.Context, pgx.Tx) er
 
 // audit has a transaction of its own, because it holds up the table's loaders.
 func (s *start) audit(ctx context.Context, tx pgx.Tx) (err error) {
+	if err := history.CheckDate(ctx, tx, s.task.Settings, s.opening.Request.Options.Date); err != nil {
+		return err
+	}
 	if s.table, err = table.Bind(ctx, tx, s.task.Settings); err != nil {
 		return err
 	}

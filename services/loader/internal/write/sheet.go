@@ -72,8 +72,13 @@ func (s *sheet) layOut(fields []*sluicev1.Field, refused map[string]table.Refuse
 	if s.table.Exists && !s.table.Indexed {
 		s.warnf("the table %s has no index on its key (%s), so loading slows as it grows", s.table, strings.Join(s.table.KeyNames(), ", "))
 	}
-	s.Layout, err = s.table.Layout(fields, s.refused)
-	return nil, err
+	if s.Layout, err = s.table.Layout(fields, s.refused); err != nil {
+		return nil, err
+	}
+	if change := s.table.NeedsPartitions(s.Layout, s.rows, s.fetchedAt, s.refused); !change.Empty() {
+		return &need{s.table, change}, nil
+	}
+	return nil, nil
 }
 
 func (s *sheet) warnf(format string, args ...any) {
