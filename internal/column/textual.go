@@ -20,7 +20,7 @@ func (g *Guess) SeeText(v cell.Value) {
 	case isShortInteger(v.Text):
 		g.seen |= integers
 		return
-	case isWrittenNumber(v.Text):
+	case isWrittenNumber(v.Text), bytes.ContainsAny(v.Text, "eE") && scientific.Match(v.Text):
 		v.Kind = cell.Number
 	case bytes.EqualFold(v.Text, []byte("true")), bytes.EqualFold(v.Text, []byte("false")):
 		v.Kind = cell.Bool
@@ -46,6 +46,9 @@ var spelledDate = regexp.MustCompile(`^(\d\d?/\d\d?/(\d\d|\d{4})|\d\d?[.-]\d\d?[
 // Spelled returns a date such as 03/04/2025 that [Guess.SeeText] counted as one
 // though it takes a format to read, or "" if there was none.
 func (g Guess) Spelled() string { return g.spelled }
+
+// scientific is how programs write a very large or small number. Its sign tells it from a code such as 1e5.
+var scientific = regexp.MustCompile(`^-?[1-9](\.\d{1,20})?[eE][-+]\d\d\d?$`)
 
 func isWrittenNumber(text []byte) bool {
 	digits := func(text []byte) bool {

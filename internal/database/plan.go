@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"time"
 	"unicode/utf8"
 
@@ -64,11 +65,19 @@ func (v view) cut(ctx context.Context, window source.Segment, most int) (spans [
 		return nil, nil
 	}
 	name := v.server.quote(v.chunk.name)
-	q := v.query(name, lot{since: window.From, until: window.To})
-	q.sql += " order by " + name
+	list, grouping := name, ""
+	if v.chunk.kind == kindText { // only the source knows whether a equals A
+		list, grouping = name+", count(*)", " group by "+name
+	}
+	q := v.query(list, lot{since: window.From, until: window.To})
+	q.sql += grouping + " order by " + name
 	c := cutter{size: v.task.Database.ChunkSize, raw: v.chunk.kind == kindBytes}
 	err = v.scan(ctx, q, func(row [][]byte) error {
-		if c.see(row[0]); len(c.spans) > most {
+		rows := 1
+		if len(row) > 1 {
+			rows, _ = strconv.Atoi(string(row[1]))
+		}
+		if c.see(row[0], rows); len(c.spans) > most {
 			return mistake{fmt.Errorf("the run would have more than %d lots. Give chunk a larger size", maxLots)}
 		}
 		return nil
@@ -85,7 +94,7 @@ type cutter struct {
 	rows  int // in the last span
 }
 
-func (c *cutter) see(value []byte) {
+func (c *cutter) see(value []byte, rows int) {
 	if value == nil {
 		return
 	}
@@ -93,7 +102,7 @@ func (c *cutter) see(value []byte) {
 		c.spans, c.rows = append(c.spans, span{first: bytes.Clone(value)}), 0
 	}
 	open := &c.spans[len(c.spans)-1]
-	open.last, c.rows = append(open.last[:0], value...), c.rows+1
+	open.last, c.rows = append(open.last[:0], value...), c.rows+rows
 }
 
 func (c *cutter) mayStart(value []byte) bool {

@@ -178,9 +178,21 @@ func (c *content) line() (text []byte, ended bool, err error) {
 	return bytes.TrimSuffix(bytes.TrimSuffix(text, []byte("\n")), []byte("\r")), ended, err
 }
 
-// decode makes the content UTF-8, for a reader that has no use for offsets.
+// decode makes the content UTF-8 with lines that end in \n, for a reader that has no use for offsets.
 func (c *content) decode() {
 	if c.decoder != nil {
 		c.Reader, c.decoder = bufio.NewReaderSize(c.decoder.Reader(c.Reader), bufferSize), nil
 	}
+	if head, _ := c.Peek(bufferSize); bytes.Contains(head, []byte("\r")) && !bytes.Contains(head, []byte("\n")) {
+		c.Reader = bufio.NewReaderSize(bareReturns{c.Reader}, bufferSize)
+	}
+}
+
+// bareReturns reads each \r as \n.
+type bareReturns struct{ io.Reader }
+
+func (r bareReturns) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }

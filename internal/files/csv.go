@@ -7,12 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"golang.org/x/text/runes"
-	"golang.org/x/text/transform"
 )
 
 // sampleSize is how much of a CSV file its layout is worked out from.
@@ -26,6 +24,8 @@ type csvReader struct {
 	record []byte
 	// short counts the rows that lack their last cells, and firstShort is the line of the first.
 	short, firstShort int64
+	// total is a row that is held back, since it is no record if it is the last.
+	total *row
 }
 
 func (r *tableReader) readCSV(ctx context.Context) error {
@@ -54,35 +54,27 @@ func (r *tableReader) readCSV(ctx context.Context) error {
 		r.outcome.Warnings = append(r.outcome.Warnings, fmt.Sprintf(
 			"%s has rows with fewer cells than its header, whose last columns are null: %d, from line %d on", r.out.file, c.short, c.firstShort))
 	}
-	if errors.Is(err, io.EOF) {
-		return nil
+	switch {
+	case !errors.Is(err, io.EOF):
+		return err
+	case c.total != nil:
+		return c.reject(ctx, c.total.text, c.total.line, true, "the row looks like a total, not a record")
 	}
-	return err
+	return nil
 }
 
-// sampled returns all of a text, and a copy of its first whole lines. Lines that end in a bare \r get a \n instead.
+// sampled returns all of a text, and a copy of its first whole lines.
 func sampled(from io.Reader) (text io.Reader, sample []byte, err error) {
 	buffered := bufio.NewReaderSize(from, sampleSize)
-	sample, err = buffered.Peek(sampleSize)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, nil, err
-	}
-	if text = buffered; bytes.Contains(sample, []byte("\r")) && !bytes.Contains(sample, []byte("\n")) {
-		sample = bytes.ReplaceAll(sample, []byte("\r"), []byte("\n"))
-		text = transform.NewReader(buffered, runes.Map(func(r rune) rune {
-			if r == '\r' {
-				return '\n'
-			}
-			return r
-		}))
-	}
-	if err == nil {
+	if sample, err = buffered.Peek(sampleSize); err == nil {
 		sample = sample[:bytes.LastIndexByte(sample, '\n')+1]
+	} else if !errors.Is(err, io.EOF) {
+		return nil, nil, err
 	}
 	if len(sample) == 0 {
 		return nil, nil, fmt.Errorf("its first line is longer than the limit of %d KiB", sampleSize>>10)
 	}
-	return text, bytes.Clone(sample), nil
+	return buffered, bytes.Clone(sample), nil
 }
 
 func (c *csvReader) take(ctx context.Context, r row) error {
@@ -108,16 +100,41 @@ func (c *csvReader) take(ctx context.Context, r row) error {
 			c.firstShort = r.line
 		}
 	}
+	if held := c.total; held != nil {
+		c.total = nil
+		if err := c.addRow(ctx, *held); err != nil {
+			return err
+		}
+	}
+	if filled < len(c.names) && isTotal(r) {
+		c.total = new(r.clone())
+		return nil
+	}
+	return c.addRow(ctx, r)
+}
+
+var (
+	totalWord = regexp.MustCompile(`^((?i:(grand )?totals?|sum|summe|gesamt)|合计|总计|合計|總計)[:：]?$`)
+	figure    = regexp.MustCompile(`^[-\d., ]*$`)
+)
+
+// isTotal reports whether a row has a word such as Total, and after it only figures.
+func isTotal(r row) bool {
+	first := slices.IndexFunc(r.cells, func(cell string) bool { return cell != "" })
+	return totalWord.MatchString(r.cells[first]) && !slices.ContainsFunc(r.cells[first+1:], func(cell string) bool { return !figure.MatchString(cell) })
+}
+
+func (c *csvReader) addRow(ctx context.Context, r row) error {
 	record := append(c.record[:0], '{')
 	for i, label := range c.labels {
 		var cell string
 		if i < len(r.cells) {
 			cell = r.cells[i]
 		}
-		if c.padded {
+		if c.padded || c.numeric[i] {
 			cell = strings.TrimSpace(cell)
 		}
-		if c.numeric[i] {
+		if c.numeric[i] && c.notation != nil {
 			cell = c.notation.plain(cell)
 		}
 		if record = appendLabel(record, label); cell == "" {

@@ -21,7 +21,7 @@ type layout struct {
 	// header has the line 0 if the task gives the names.
 	header row
 	names  []string
-	// numeric marks the columns whose numbers are in notation.
+	// numeric marks the columns that hold numbers, which are in notation unless that is nil.
 	numeric  []bool
 	notation *notation
 }
@@ -64,8 +64,7 @@ func sampleRows(sample []byte, separator rune) (all []row) {
 			return all
 		}
 		if filled, _ := next.filled(); filled > 0 || next.cells == nil {
-			next.cells, next.text = slices.Clone(next.cells), bytes.Clone(next.text)
-			all = append(all, next)
+			all = append(all, next.clone())
 		}
 	}
 }

@@ -61,7 +61,7 @@ func (s *Source) findNumbers(l *layout, rows []row) error {
 	switch l.notation = notations[s.DecimalMark]; {
 	case l.notation != nil:
 	case example == "":
-		l.numeric = make([]bool, len(l.names))
+		l.numeric = fits[pointed]
 		return nil
 	case shown[pointed]:
 		l.notation = pointed
@@ -77,12 +77,13 @@ func (s *Source) findNumbers(l *layout, rows []row) error {
 // scanNumbers reports in which notations all of a column's cells are numbers, and the first row in which it has a comma.
 func (s *Source) scanNumbers(rows []row, i int) (asPointed, asCommaed bool, withComma *row) {
 	asPointed, asCommaed = true, true
+	filled := false
 	for at, r := range rows {
 		if i >= len(r.cells) {
 			continue
 		}
 		cell := strings.TrimSpace(r.cells[i])
-		if strings.Trim(cell, "0123456789") == "" || slices.Contains(s.task.Settings.GetShape().GetNulls(), cell) {
+		if filled = filled || cell != ""; strings.Trim(cell, "0123456789") == "" || slices.Contains(s.task.Settings.GetShape().GetNulls(), cell) {
 			continue
 		}
 		asPointed, asCommaed = asPointed && pointed.number.MatchString(cell), asCommaed && commaed.number.MatchString(cell)
@@ -93,7 +94,7 @@ func (s *Source) scanNumbers(rows []row, i int) (asPointed, asCommaed bool, with
 			withComma = &rows[at]
 		}
 	}
-	return asPointed, asCommaed, withComma
+	return asPointed && filled, asCommaed && filled, withComma
 }
 
 // takesAsWritten reports whether the task says that a field is text, or respells it itself.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -17,6 +18,11 @@ type row struct {
 	// text is as written, and ended reports that a line break follows it.
 	text  []byte
 	ended bool
+}
+
+func (r row) clone() row {
+	r.cells, r.text = slices.Clone(r.cells), bytes.Clone(r.text)
+	return r
 }
 
 // filled counts the cells that are not blank, and reach those up to the last such.
@@ -61,9 +67,11 @@ func (r *rows) next() (row, error) {
 	case !ok:
 		return next, err
 	case errors.Is(err, csv.ErrBareQuote): // as in 5" pipe
-		lax := csv.NewReader(bytes.NewReader(next.text))
+		lax := csv.NewReader(strings.NewReader(string(next.text) + "\n"))
 		lax.Comma, lax.TrimLeadingSpace, lax.LazyQuotes = r.parser.Comma, r.parser.TrimLeadingSpace, true
-		next.cells, _ = lax.Read()
+		if next.cells, _ = lax.Read(); strings.HasSuffix(next.cells[len(next.cells)-1], "\n") {
+			return next, fmt.Errorf("line %d has both a stray quote and one that stays open. Put quotes around each cell that holds one, and double it", fault.Line)
+		}
 	case bytes.Contains(next.text, []byte("\n")):
 		return next, fmt.Errorf("the quote that opens on line %d is not closed as it should be. Close it, and double each quote inside it", fault.StartLine)
 	case r.parser.Comma == '\t' && next.ended: // many programs quote nothing between tabs

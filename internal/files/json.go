@@ -84,13 +84,12 @@ func (r *tableReader) readJSON(ctx context.Context) (err error) {
 	if err == nil {
 		_, err = j.decoder.ReadToken()
 	}
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && !errors.Is(err, io.ErrUnexpectedEOF) {
-		j.advance(syntax.ByteOffset)
-		return fmt.Errorf("line %d is not JSON: %w", j.line, syntax.Err)
-	}
-	switch {
+	switch syntax, misspelt := errors.AsType[*jsontext.SyntacticError](err); {
 	case errors.Is(err, errTooLong):
 		return fmt.Errorf("a value from line %d on is %w. If it holds the records, give their path in records", j.line, errTooLong)
+	case misspelt && !errors.Is(err, io.ErrUnexpectedEOF):
+		j.advance(syntax.ByteOffset)
+		return fmt.Errorf("line %d is not JSON: %w", j.line, syntax.Err)
 	case errors.Is(err, io.EOF):
 		return nil
 	}

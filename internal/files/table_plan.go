@@ -22,11 +22,13 @@ const (
 type tableMemo struct {
 	Stat stat   `json:"stat"`
 	Sum  uint64 `json:"sum"`
+	// Serial rises with each change of Sum, so that a file that goes back to an earlier content is read again.
+	Serial int `json:"serial"`
 }
 
 // loaded is the version of a saved table that was last read whole, and the fingerprint of the task that did.
 type loaded struct {
-	Sum      uint64 `json:"sum"`
+	Serial   int    `json:"serial"`
 	Settings string `json:"settings"`
 }
 
@@ -46,7 +48,7 @@ func (p *planner) planTables(ctx context.Context, found []file) error {
 		case err != nil:
 			works[i].Problem, due[i] = withoutPath(err).Error(), true
 		default:
-			works[i].Table, due[i] = &version, recall[loaded](p.facts.Reached, f.memo()) != loaded{version.Sum, p.task.Fingerprint}
+			works[i].Table, due[i] = &version, recall[loaded](p.facts.Reached, f.memo()) != loaded{version.Serial, p.task.Fingerprint}
 		}
 	}
 	sweeps := p.facts.Sweeps && !p.plan.NoSnapshot && len(found) > 0 && (!p.facts.Swept || len(gone) > 0 || slices.Contains(due, true))
@@ -86,7 +88,8 @@ func (p *planner) awaitQuiet(ctx context.Context, found []file) error {
 
 // version returns errChanged for a file that has not settled.
 func (p *planner) version(ctx context.Context, f file) (tableMemo, error) {
-	if known := recall[tableMemo](p.facts.Memos, f.memo()); known.Stat == f.stat {
+	known := recall[tableMemo](p.facts.Memos, f.memo())
+	if known.Stat == f.stat {
 		return known, nil
 	}
 	if p.settle() > maxWait && f.stat.age() < p.settle() {
@@ -100,6 +103,9 @@ func (p *planner) version(ctx context.Context, f file) (tableMemo, error) {
 	version, err := versionOf(ctx, open)
 	if err == nil && version.Stat != f.stat {
 		err = errChanged
+	}
+	if version.Serial = known.Serial; version.Sum != known.Sum {
+		version.Serial++
 	}
 	if err == nil {
 		p.plan.Memos[f.memo()] = encode(version)

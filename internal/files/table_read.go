@@ -53,7 +53,7 @@ func (s *Source) readTable(ctx context.Context, f file, planned tableMemo, out *
 		r.doubt("is still open in the program that writes it")
 		return r.outcome, nil
 	case err == nil:
-		r.outcome.Reached = source.Memos{f.memo(): encode(loaded{planned.Sum, s.task.Fingerprint})}
+		r.outcome.Reached = source.Memos{f.memo(): encode(loaded{planned.Serial, s.task.Fingerprint})}
 	}
 	return r.outcome, explainCut(err)
 }
@@ -63,7 +63,7 @@ func staysAs(ctx context.Context, c *content, planned tableMemo) (func() error, 
 	opened, err := statOf(c.file)
 	if err == nil && opened != planned.Stat { // as it is in another fetcher's copy of the folder
 		var now tableMemo
-		if now, err = versionOf(ctx, c.file); err == nil && now != (tableMemo{opened, planned.Sum}) {
+		if now, err = versionOf(ctx, c.file); err == nil && (now.Stat != opened || now.Sum != planned.Sum) {
 			err = errChanged
 		}
 	}
@@ -90,12 +90,12 @@ func (r *tableReader) read(ctx context.Context, format pipeline.Format) error {
 		r.doubt("is empty")
 		return nil
 	}
-	switch format {
-	case pipeline.FormatCSV:
+	switch {
+	case format == pipeline.FormatCSV:
 		return r.readCSV(ctx)
-	case pipeline.FormatJSONL:
+	case format == pipeline.FormatJSONL && !r.text.begins("["):
 		return r.readJSONLines(ctx)
-	case pipeline.FormatJSON:
+	case format != "":
 		return r.readJSON(ctx)
 	default:
 		return errors.New("its extension does not say what it holds. Set format to csv, jsonl, json or lines, or leave it out of files")
