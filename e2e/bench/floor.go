@@ -23,9 +23,18 @@ func newFloor(ctx context.Context, s *site, e edition) (*floor, error) {
 	if _, err := s.fill(ctx, "warm-up", e); err != nil {
 		return nil, err
 	}
-	f := &floor{site: s, rows: len(e.live)}
+	return floorOf(ctx, s, len(e.live))
+}
+
+// floorOf takes the rows that Sluice has loaded at a site.
+func floorOf(ctx context.Context, s *site, rows int) (*floor, error) {
+	f := &floor{site: s, rows: rows}
+	var key string
+	if err := s.conn.QueryRow(ctx, `select pg_get_indexdef('orders_pkey'::regclass, 1, true)`).Scan(&key); err != nil {
+		return nil, fmt.Errorf("find the table's key: %w", err)
+	}
 	for i, part := range []string{"limit", "offset"} {
-		query := fmt.Sprintf("copy (select * from orders order by id %s %d) to stdout (format binary)", part, f.rows/2)
+		query := fmt.Sprintf("copy (select * from orders order by %s %s %d) to stdout (format binary)", key, part, f.rows/2)
 		if _, err := s.conn.PgConn().CopyTo(ctx, &f.halves[i], query); err != nil {
 			return nil, fmt.Errorf("take the finished rows: %w", err)
 		}

@@ -35,6 +35,11 @@ var measures = []measure{
 	{"small", (*bench).small},
 	{"loaders", (*bench).loaders},
 	{"concurrency", (*bench).concurrency},
+	{"table", (*bench).table},
+	{"csv", (*bench).csv},
+	{"log", (*bench).log},
+	{"sources-scale", (*bench).sourcesAtScale},
+	{"unchanged", (*bench).unchanged},
 	{"export", (*bench).export},
 	{"pages", (*bench).pages},
 }
@@ -45,7 +50,7 @@ var firstLoad = measure{"load", (*bench).load}
 func main() {
 	log.SetFlags(0)
 	var s settings
-	names := flag.String("measure", "", "some of load, sync, scale, window, small, loaders, concurrency, export, pages, with commas (default all)")
+	names := flag.String("measure", "", "some of load, sync, scale, window, small, loaders, concurrency, table, csv, log, sources-scale, unchanged, export, pages, with commas (default all)")
 	flag.IntVar(&s.rounds, "rounds", 3, "how many times to take each measure")
 	flag.IntVar(&s.records, "records", 500_000, "records in a load; scale and window use ten times and a tenth of this")
 	flag.DurationVar(&s.delay, "delay", 20*time.Millisecond, "added to each round trip to the database, for loaders")
