@@ -24,6 +24,7 @@ var exampleVariables = map[string]string{
 	"GITHUB_REPO": "acme/tools", "GITHUB_TOKEN": exampleToken,
 	"STRIPE_KEY": exampleToken, "STRIPE_START": time.Now().AddDate(0, 0, -30).Format(time.DateOnly),
 	"SHOP_URL": "http://127.0.0.1:8080", "SHOP_TOKEN": exampleToken, "SHOP_START": time.Now().AddDate(0, 0, -3).Format(time.DateOnly),
+	"CRM_DSN":      "postgres://127.0.0.1/crm",
 	"SHOPIFY_SHOP": "acme", "SHOPIFY_TOKEN": exampleToken,
 	"BILLIARDS_URL": "http://127.0.0.1:8080", "BILLIARDS_TOKEN": exampleToken, "BILLIARDS_START": "2025-01-01", "STORE_ID": "7",
 }

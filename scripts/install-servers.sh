@@ -1,6 +1,6 @@
 #!/bin/sh
 # Puts the programs that `make test-all` needs in .tools/bin. Those not there
-# yet come from conda-forge with micromamba, and PgBouncer with apt-get. Without
+# yet come from conda-forge with micromamba, and PgBouncer and MariaDB with apt-get. Without
 # micromamba it takes what is on the PATH, whatever its version.
 set -eu
 
@@ -37,12 +37,14 @@ from_conda() {
 	ln -sf "../conda/$1/bin/$1" "$tools/bin/$1"
 }
 
+# from_apt PROGRAM [PACKAGE]
 from_apt() {
+	package="${2:-$1}"
 	present "$1" && return
-	{ command -v apt-get && as_root true; } >/dev/null 2>&1 || fail "$1 is missing. Install it (sudo apt-get install $1, or brew install $1) and try again."
+	{ command -v apt-get && as_root true; } >/dev/null 2>&1 || fail "$1 is missing. Install it (sudo apt-get install $package, or brew install ${package%%-*}) and try again."
 	echo "Installing $1." >&2
 	as_root apt-get update -qq || true # one broken source need not stop the install
-	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends "$1"
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends "$package"
 	present "$1"
 }
 
@@ -55,3 +57,6 @@ from_conda docker-compose docker-compose
 from_conda weed seaweedfs
 from_conda duckdb duckdb-cli
 from_apt pgbouncer
+from_apt mariadbd mariadb-server-core
+from_apt mariadb-install-db mariadb-server-core
+from_apt my_print_defaults mariadb-client-core # which mariadb-install-db calls
