@@ -2,6 +2,7 @@
 #
 #   docker compose up --build --detach --scale loader=4
 #   docker compose run --rm sluice status
+#   docker compose port fetcher 8080    # the console; its token is trial-console-token
 #   psql postgres://billiards:trial@127.0.0.1:15432/billiards
 #
 # Each loader opens up to 7 of PostgreSQL's 100 connections: stop at 10 of them.
@@ -33,12 +34,16 @@ services:
     command: [/etc/sluice/pipeline/pipeline.yaml]
     environment:
       <<: [*service, *nats, *db]
+      SLUICE_CONSOLE_TOKEN: trial-console-token
+      SLUICE_DATASETS_TOKEN: trial-datasets-token
       BILLIARDS_URL: http://sample:8080
       BILLIARDS_TOKEN: sample-hall-token
       BILLIARDS_START: "2025-01-01"
       STORE_ID: "2790685415443269"
     # Folders, because an editor replaces a file and a mounted file would stay the old one. Slow downloads wait in /tmp.
     volumes: ["./deploy/compose:/etc/sluice/pipeline:ro", "./examples/billiards:/etc/sluice/example:ro", /tmp]
+    # The console, at any free port, so that two fetchers do not clash.
+    ports: ["127.0.0.1::8080"]
 
   normalizer:
     <<: *program

@@ -60,3 +60,4 @@ from_apt pgbouncer
 from_apt mariadbd mariadb-server-core
 from_apt mariadb-install-db mariadb-server-core
 from_apt my_print_defaults mariadb-client-core # which mariadb-install-db calls
+from_apt chromium

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,9 +22,16 @@ type composeService struct {
 	Command       []string
 	Environment   map[string]string
 	Volumes       []struct{ Type, Source, Target string }
-	Ports         []struct {
-		HostIP string `json:"host_ip"`
-	}
+	Ports         []composePort
+}
+
+type composePort struct {
+	HostIP    string `json:"host_ip"`
+	Published string
+}
+
+func (service composeService) hasFixedPort() bool {
+	return slices.ContainsFunc(service.Ports, func(p composePort) bool { return p.Published != "" })
 }
 
 func compose(t *testing.T) map[string]composeService {
@@ -64,7 +72,7 @@ func TestComposePublishesOnLoopbackAndCanScale(t *testing.T) {
 		}
 	}
 	for _, name := range services {
-		if service := project[name]; service.Build.Target != name || service.ContainerName != "" || len(service.Ports) > 0 {
+		if service := project[name]; service.Build.Target != name || service.ContainerName != "" || service.hasFixedPort() {
 			t.Errorf("two replicas of %s would clash, or it runs another program: %+v", name, service)
 		}
 	}
@@ -86,5 +94,6 @@ func TestComposeLoadsTheExampleWithFourLoaders(t *testing.T) {
 			t.Errorf("%s committed nothing", c.name)
 		}
 	}
+	s.expectConsole(s.address("fetcher-0", "8080"))
 	s.down(services...)
 }

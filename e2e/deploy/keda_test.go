@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/sluice/sluice/e2e/rig"
+	"github.com/sluice/sluice/internal/console"
 	"github.com/sluice/sluice/internal/host"
 )
 
@@ -47,12 +48,12 @@ func TestTriggersHaveTheScalersKeys(t *testing.T) {
 }
 
 func TestTheMostReplicasFitInMaxConnections(t *testing.T) {
-	const spare = 10 // for superusers, commands and people
+	const spare = 10 // for superusers, index builds, commands and people
 	all := everything(t)
 	fetcher, loader := all.get("Deployment", "fetcher"), all.get("Deployment", "loader")
 	fetchers := fetcher.Spec.Replicas + fetcher.Spec.Strategy.RollingUpdate.MaxSurge
 	loaders := all.get("ScaledObject", "loader").Spec.MaxReplicaCount + loader.Spec.Strategy.RollingUpdate.MaxSurge
-	need := fetchers*host.FetcherConnections + loaders*(setting(loader, "--workers")+host.LoaderSpares) + spare
+	need := fetchers*(host.FetcherConnections+console.Connections) + loaders*(setting(loader, "--workers")+host.LoaderSpares) + spare
 	if limit := setting(all.get("StatefulSet", "postgres"), "max_connections"); need > limit {
 		t.Errorf("%d fetchers and %d loaders need %d connections of %d", fetchers, loaders, need, limit)
 	}

@@ -66,6 +66,7 @@ type containerSpec struct {
 		ValueFrom   struct {
 			FieldRef         struct{ FieldPath string }
 			ResourceFieldRef struct{ Resource string }
+			SecretKeyRef     struct{ Name, Key string }
 		}
 	}
 	EnvFrom []struct{ ConfigMapRef struct{ Name string } }
@@ -215,6 +216,9 @@ func (m manifests) environment(t *testing.T, spec containerSpec, pod string) map
 			env[v.Name] = v.Value
 		case v.ValueFrom.FieldRef.FieldPath == "metadata.name":
 			env[v.Name] = pod
+		case v.ValueFrom.SecretKeyRef.Name != "":
+			secret := v.ValueFrom.SecretKeyRef
+			env[v.Name] = string(ok(base64.StdEncoding.DecodeString(m.get("Secret", secret.Name).Data[secret.Key])))
 		case v.ValueFrom.ResourceFieldRef.Resource == "requests.memory":
 			env[v.Name] = strconv.Itoa(ok(strconv.Atoi(strings.TrimSuffix(spec.Resources.Requests["memory"], "Mi"))) << 20)
 		default:

@@ -5,6 +5,7 @@ package deploy
 import (
 	"fmt"
 	"net/url"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -108,6 +109,11 @@ func (s *stage) down(workloads ...string) {
 func (s *stage) start(c container) *rig.Process {
 	s.t.Helper()
 	command := rig.Command{Path: s.program(c.program), Dir: s.root}
+	// Its root is read-only, so it has a temporary folder only if one is mounted.
+	command.Env = []string{"TMPDIR=" + filepath.Join(s.root, c.name, "tmp")}
+	if slices.Contains(c.mounts, "/tmp") {
+		must(s.t, os.MkdirAll(filepath.Join(s.root, c.name, "tmp"), 0o700))
+	}
 	for path, content := range c.files {
 		s.mount(c, path, content)
 	}

@@ -36,6 +36,7 @@ func TestTheTrialLoadsScalesAndReplays(t *testing.T) {
 	succeed(t, s.start(s.replicas("replay")[0]))
 	s.expectBilliards()
 
+	s.expectConsole(s.resolve("console:8080"))
 	changePipeline(t, s)
 	expectAlertMetrics(t, all, s)
 	s.down(services...)

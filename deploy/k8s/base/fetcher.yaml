@@ -16,6 +16,13 @@ spec:
           args: [/etc/sluice/pipeline/pipeline.yaml]
           env:
             - {name: SLUICE_DB_FILE, value: /etc/sluice/db/url}
+            # Without a token the console is closed, and the probes and metrics still answer.
+            - name: SLUICE_CONSOLE_TOKEN
+              valueFrom:
+                secretKeyRef: {name: sluice-console, key: console-token, optional: true}
+            - name: SLUICE_DATASETS_TOKEN
+              valueFrom:
+                secretKeyRef: {name: sluice-console, key: datasets-token, optional: true}
           resources:
             requests: {cpu: 250m, memory: 256Mi}
             limits: {memory: 1Gi}
@@ -34,6 +41,15 @@ spec:
           secret: {secretName: sluice-db}
         - name: downloads
           emptyDir: {}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: console
+spec:
+  selector: {app.kubernetes.io/name: fetcher}
+  ports:
+    - {name: http, port: 8080, targetPort: http}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

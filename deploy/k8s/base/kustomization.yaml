@@ -1,6 +1,7 @@
 # The three services, for a PostgreSQL and a NATS of your own. They need three
 # Secrets: sluice-db and sluice-nats, each with a `url`, and sluice-source, with
-# the files that the pipeline names. See docs/operations.md.
+# the files that the pipeline names. A fourth, sluice-console, opens the console.
+# See docs/operations.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 

@@ -26,9 +26,9 @@ spec:
   # Never 0: loaders also close runs, which puts nothing in their queue.
   minReplicaCount: 1
   # An outage of the database looks like a backlog, so this many must fit in
-  # max_connections. With one more in a rollout, 9 loaders of 7 connections and
-  # 3 fetchers of 6 take 81 of PostgreSQL's default 100.
-  maxReplicaCount: 8
+  # max_connections. With one more in a rollout, 6 loaders of 7 connections and
+  # 3 fetchers of 14 take 84 of PostgreSQL's default 100.
+  maxReplicaCount: 5
   triggers:
     - type: nats-jetstream
       metadata:

@@ -45,5 +45,8 @@ secretGenerator:
   - name: sluice-source
     literals: [token=sample-hall-token]
     options: {disableNameSuffixHash: true}
+  - name: sluice-console
+    literals: [console-token=trial-console-token, datasets-token=trial-datasets-token]
+    options: {disableNameSuffixHash: true}
   - name: postgres
     literals: [password=trial]
