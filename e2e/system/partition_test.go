@@ -1,6 +1,10 @@
 package system
 
-import "testing"
+import (
+	"os"
+	"path/filepath"
+	"testing"
+)
 
 const placed = "select id, tableoid::regclass from t order by id"
 
@@ -58,4 +62,31 @@ func TestTheUsersOwnPartitionedTableLoads(t *testing.T) {
 	w.has(`{"id": 1, "at": "2025-02-01"}`)
 	w.run().did("updated=1 deleted=1")
 	w.expect(placed, "1|february", "2|january")
+}
+
+func TestAModelIsPartitioned(t *testing.T) {
+	w := newWorld(t)
+	model := func(query, keys string) {
+		w.must(os.WriteFile(filepath.Join(filepath.Dir(w.file), "m.sql"), []byte(query), 0o600))
+		w.pipeline("timezone: Asia/Shanghai\ntasks: {t: {}}\nmodels:\n  m: {sql: m.sql, needs: t, rebuild: {by: at}, " + keys + "}")
+	}
+	const modelled = "select id, tableoid::regclass from m order by id"
+	model("select id, at from t", "")
+	w.has(`{"id": 1, "at": "2025-01-31T16:00:00Z"}`, `{"id": 2}`)
+	w.run().succeeds()
+	w.expect(modelled, "1|m", "2|m")
+
+	model("select id, at from t", "partition: {by: at, every: month}")
+	w.run().succeeds()
+	w.expect(modelled, "1|m_20250201", "2|m_default")
+	w.has(`{"id": 2, "at": "2025-01-31T15:59:59Z"}`)
+	w.run().succeeds()
+	w.expect(modelled, "1|m_20250201", "2|m_20250101")
+
+	model("select id, at::date from t", "partition: {by: at, every: day}")
+	w.run().succeeds()
+	w.expect(modelled, "1|m_20250201", "2|m_20250131")
+	model("select id, at from t", "partition: {by: id, every: day}")
+	w.run().says("needs a column of times, and id is bigint")
+	w.expect(modelled, "1|m_20250201", "2|m_20250131")
 }

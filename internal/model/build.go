@@ -207,6 +207,9 @@ func (b *build) fill(ctx context.Context, t *table.Table, rows string) error {
 		return err
 	}
 	columns := table.Join(t.Columns, ", ", func(_ int, c *table.Column) string { return c.Ident() })
+	if b.GetPartition() != nil {
+		return b.fillPartitions(ctx, t, columns, rows)
+	}
 	done, err := b.tx.Exec(ctx, fmt.Sprintf("insert into %s (%s) select %[2]s from %s t%s", t.Ident(), columns, draft, where(rows)))
 	b.report.Rows = done.RowsAffected()
 	return err

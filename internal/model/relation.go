@@ -31,10 +31,13 @@ func (b *build) shape(ctx context.Context) (reshaped bool, err error) {
 	}
 	create := func() error { return b.create(ctx) }
 	replace := func() error { return keepingGrants(ctx, b.tx, b.ident(), b.kind, create) }
+	mispartitioned, err := b.mispartitioned(ctx, have, want)
 	switch {
+	case err != nil:
+		return false, err
 	case b.kind == "":
 		return true, create()
-	case b.GetView() != (b.kind == kindView):
+	case b.GetView() != (b.kind == kindView) || mispartitioned:
 		return true, withoutViews(ctx, b.tx, b.ident(), replace)
 	case b.GetView() && len(have) <= len(want) && slices.Equal(have, want[:len(have)]):
 		if b.edited || len(have) < len(want) {
@@ -77,6 +80,9 @@ func (b *build) create(ctx context.Context) error {
 
 // createTable makes the model's table, empty, with the columns of its draft.
 func (b *build) createTable(ctx context.Context) error {
+	if b.GetPartition() != nil {
+		return b.createPartitioned(ctx)
+	}
 	_, err := b.tx.Exec(ctx, "create table "+b.ident()+" (like "+draft+")")
 	return err
 }

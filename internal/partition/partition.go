@@ -4,7 +4,6 @@ package partition
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -31,6 +30,8 @@ type Set struct {
 	ranges []Range // in order
 	// rest is the default partition, and stored the columns that can be written. Both are SQL.
 	rest, stored string
+	// cast turns a value of the column into a time as Range has it.
+	cast string
 }
 
 // Clause ends the statement that makes a partitioned table.
@@ -47,33 +48,38 @@ func Begin(ctx context.Context, tx pgx.Tx, table pgx.Identifier) error {
 	return err
 }
 
-// Read returns nil for a table that is not partitioned by ranges of one column.
-// It is an error if that column cannot tell such periods apart.
+// byRange joins a table that is partitioned by ranges of one column, named by $1, to that column.
+const byRange = `pg_partitioned_table join pg_attribute on attrelid = partrelid and attnum = partattrs[0]
+	where partrelid = to_regclass($1) and partstrat = 'r' and partnatts = 1`
+
+// Column returns the one column by whose ranges a table is partitioned, or "".
+func Column(ctx context.Context, tx pgx.Tx, table pgx.Identifier) (name string, err error) {
+	err = tx.QueryRow(ctx, `select coalesce(max(attname::text), '') from `+byRange, table.Sanitize()).Scan(&name)
+	return name, err
+}
+
+// Read takes a table that has a Column. It is an error if that cannot tell such periods apart.
 func Read(ctx context.Context, tx pgx.Tx, table pgx.Identifier, every period.Every, zone *time.Location) (*Set, error) {
 	s := &Set{table: table, every: every, zone: zone}
 	var kind string
 	err := tx.QueryRow(ctx, `
 		select attname, atttypid::regtype::text, coalesce(nullif(partdefid, 0)::regclass::text, ''),
 			(select string_agg(quote_ident(attname), ', ') from pg_attribute where attrelid = partrelid and attnum > 0 and not attisdropped and attgenerated = '')
-		from pg_partitioned_table join pg_attribute on attrelid = partrelid and attnum = partattrs[0]
-		where partrelid = to_regclass($1) and partstrat = 'r' and partnatts = 1`, table.Sanitize()).Scan(&s.Column, &kind, &s.rest, &s.stored)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, nil
-	}
+		from `+byRange, table.Sanitize()).Scan(&s.Column, &kind, &s.rest, &s.stored)
 	if err != nil {
 		return nil, err
 	}
-	cast := "::timestamptz"
 	switch {
 	case kind == "timestamp with time zone":
+		s.cast = "::timestamptz"
 	case kind == "timestamp without time zone" || kind == "date" && every.Dated():
-		cast, s.zone = "::timestamp at time zone 'UTC'", time.UTC
+		s.cast, s.zone = "::timestamp at time zone 'UTC'", time.UTC
 	default:
 		return nil, fmt.Errorf("partition by %s needs a column of times, and %s is %s. Give it a time type", every, s.Column, kind)
 	}
 	rows, _ := tx.Query(ctx, fmt.Sprintf(`select bounds[1]%s, bounds[2]%[1]s from pg_inherits join pg_class c on c.oid = inhrelid,
 		regexp_match(pg_get_expr(c.relpartbound, 0), $$\('(\d[^']+)'\) TO \('(\d[^']+)'\)$$) bounds
-		where inhparent = to_regclass($1) and bounds is not null order by 1`, cast), table.Sanitize())
+		where inhparent = to_regclass($1) and bounds is not null order by 1`, s.cast), table.Sanitize())
 	s.ranges, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Range])
 	return s, err
 }
@@ -136,4 +142,17 @@ func (s *Set) Add(ctx context.Context, tx pgx.Tx, ranges []Range) error {
 		}
 	}
 	return nil
+}
+
+// Cover adds the partitions that the rows of another table need, up to the Limit.
+func (s *Set) Cover(ctx context.Context, tx pgx.Tx, rows string) error {
+	// Every zone's periods begin on a quarter of an hour.
+	result, _ := tx.Query(ctx, fmt.Sprintf(`select min(at) from (select %s%s as at from %s) r where isfinite(at)
+		group by floor(extract(epoch from at) / 900) order by 1`, pgx.Identifier{s.Column}.Sanitize(), s.cast, rows))
+	times, err := pgx.CollectRows(result, pgx.RowTo[time.Time])
+	if err != nil {
+		return err
+	}
+	missing, _ := s.Missing(times)
+	return s.Add(ctx, tx, missing)
 }

@@ -25,6 +25,7 @@ var modelsKey = optional("models", mappingOf(validIdentifier, object(
 		optional("from", mappingOf(validName, identifier), "For each need that decides the days, its time column. Default: the first need's column named as in by."),
 	), "Rebuild only the days that have changed."),
 	optional("timeout", timeLimit, "The time allowed for each statement of a build. Default: 1h."),
+	partitionKey,
 	checksKey,
 )), "Tables and views that are built from the tasks' tables, by name.")
 
@@ -70,11 +71,11 @@ func (r *resolver) model(n *node, tasks []*Task) *sluicev1.Model {
 		}
 	})
 	if m.GetView() {
-		for _, stray := range n.among("rebuild", "indexes") {
+		for _, stray := range n.among("rebuild", "indexes", "partition") {
 			r.fail(stray, "goes only with a table, and this model is a view")
 		}
 	}
-	m.Needs = r.needs(n, tasks)
+	m.Needs, m.Partition = r.needs(n, tasks), r.partition(n)
 	return m
 }
 

@@ -35,12 +35,15 @@ func (t *Table) partitionsBy(name string) bool {
 	return by != "" && sameName(by, name)
 }
 
-// describePartitions reads those of a partitioned table, and finds the key of one that Sluice made.
+// describePartitions finds the key and the partitions of a partitioned table, if Sluice made it.
 func (t *Table) describePartitions(ctx context.Context, tx pgx.Tx) (err error) {
-	var by string
-	err = tx.QueryRow(ctx, `select coalesce(max(attname::text), '') from pg_partitioned_table join pg_attribute on attrelid = partrelid and attnum = partattrs[0]
-		where partrelid = $1 and exists (select from sluice.tables where made and (schema_name, table_name) = ($2, $3) and coalesce(relation::oid, $1) = $1)`,
-		t.oid, t.target().GetSchema(), t.target().GetTable()).Scan(&by)
+	var made bool
+	err = tx.QueryRow(ctx, `select exists (select from sluice.tables where made and (schema_name, table_name) = ($2, $3) and coalesce(relation::oid, $1) = $1)`,
+		t.oid, t.target().GetSchema(), t.target().GetTable()).Scan(&made)
+	if err != nil || !made {
+		return err
+	}
+	by, err := partition.Column(ctx, tx, t.identifier())
 	if err != nil || by == "" {
 		return err
 	}

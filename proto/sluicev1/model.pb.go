@@ -37,7 +37,8 @@ type Model struct {
 	Indexes     []*Target_Index `protobuf:"bytes,9,rep,name=indexes,proto3" json:"indexes,omitempty"`
 	Checks      []*Check        `protobuf:"bytes,10,rep,name=checks,proto3" json:"checks,omitempty"`
 	// In microseconds.
-	Timeout       int64 `protobuf:"varint,11,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	Timeout       int64         `protobuf:"varint,11,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	Partition     *Partitioning `protobuf:"bytes,12,opt,name=partition,proto3" json:"partition,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -149,6 +150,13 @@ func (x *Model) GetTimeout() int64 {
 	return 0
 }
 
+func (x *Model) GetPartition() *Partitioning {
+	if x != nil {
+		return x.Partition
+	}
+	return nil
+}
+
 type Model_Need struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -215,7 +223,7 @@ var File_sluicev1_model_proto protoreflect.FileDescriptor
 
 const file_sluicev1_model_proto_rawDesc = "" +
 	"\n" +
-	"\x14sluicev1/model.proto\x12\tsluice.v1\x1a\x14sluicev1/check.proto\x1a\x13sluicev1/task.proto\"\x9a\x03\n" +
+	"\x14sluicev1/model.proto\x12\tsluice.v1\x1a\x14sluicev1/check.proto\x1a\x16sluicev1/history.proto\x1a\x13sluicev1/task.proto\"\xd1\x03\n" +
 	"\x05Model\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06schema\x18\x02 \x01(\tR\x06schema\x12\x1a\n" +
@@ -228,7 +236,8 @@ const file_sluicev1_model_proto_rawDesc = "" +
 	"\aindexes\x18\t \x03(\v2\x17.sluice.v1.Target.IndexR\aindexes\x12(\n" +
 	"\x06checks\x18\n" +
 	" \x03(\v2\x10.sluice.v1.CheckR\x06checks\x12\x18\n" +
-	"\atimeout\x18\v \x01(\x03R\atimeout\x1aM\n" +
+	"\atimeout\x18\v \x01(\x03R\atimeout\x125\n" +
+	"\tpartition\x18\f \x01(\v2\x17.sluice.v1.PartitioningR\tpartition\x1aM\n" +
 	"\x04Need\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04task\x18\x02 \x01(\bR\x04task\x12\x1d\n" +
@@ -253,16 +262,18 @@ var file_sluicev1_model_proto_goTypes = []any{
 	(*Model_Need)(nil),   // 1: sluice.v1.Model.Need
 	(*Target_Index)(nil), // 2: sluice.v1.Target.Index
 	(*Check)(nil),        // 3: sluice.v1.Check
+	(*Partitioning)(nil), // 4: sluice.v1.Partitioning
 }
 var file_sluicev1_model_proto_depIdxs = []int32{
 	1, // 0: sluice.v1.Model.needs:type_name -> sluice.v1.Model.Need
 	2, // 1: sluice.v1.Model.indexes:type_name -> sluice.v1.Target.Index
 	3, // 2: sluice.v1.Model.checks:type_name -> sluice.v1.Check
-	3, // [3:3] is the sub-list for method output_type
-	3, // [3:3] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	4, // 3: sluice.v1.Model.partition:type_name -> sluice.v1.Partitioning
+	4, // [4:4] is the sub-list for method output_type
+	4, // [4:4] is the sub-list for method input_type
+	4, // [4:4] is the sub-list for extension type_name
+	4, // [4:4] is the sub-list for extension extendee
+	0, // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_sluicev1_model_proto_init() }
@@ -271,6 +282,7 @@ func file_sluicev1_model_proto_init() {
 		return
 	}
 	file_sluicev1_check_proto_init()
+	file_sluicev1_history_proto_init()
 	file_sluicev1_task_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
