@@ -63,3 +63,12 @@ func TestAServiceIndexesAnEditedDataset(t *testing.T) {
 	d.until("none is missing", "datasets", "shop.yaml")
 	d.expect("select count(*) from pg_indexes where indexname like 'bills_dataset_%'", "1")
 }
+
+func TestAModelIsOfferedAndIndexed(t *testing.T) {
+	d := newDesk(t)
+	d.write("owners.sql", "select owner, count(*) bills from bills where is_delete = 0 group by 1")
+	d.offer("top: {model: owners, key: owner, sort: -bills}}\nmodels: {owners: {sql: owners.sql, needs: bills}")
+	d.sluice(0, "run", "shop.yaml")
+	d.sluice(0, "datasets", "shop.yaml").prints("none is missing")
+	d.sluice(0, "export", "shop.yaml", "top", "--format", "raw-csv").prints("owner,bills\r\n8,1\r\n7,1\r\n")
+}

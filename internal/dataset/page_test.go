@@ -48,6 +48,9 @@ func TestATableWithNoKeyCanBePaged(t *testing.T) {
 		create table d1 partition of d default; insert into d select n, n % 2 from generate_series(1, 9) n`)
 	s.declare("")
 	s.walk("limit=2", "select id::text from d order by a, d.id")
+	s.own()
+	s.exec("update sluice.tables set key_columns = '{id}'")
+	s.walk("limit=2", "select id::text from d order by d.id")
 	s.declare("key: a")
 	s.refuses("limit=2", ErrUnavailable, "two rows have the same key")
 }

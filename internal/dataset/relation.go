@@ -21,7 +21,9 @@ type relation struct {
 	Name string // qualified, and quoted where it must be
 	Kind string // as in pg_class
 	// Own reports that Sluice made it, and so may index it.
-	Own        bool
+	Own bool
+	// LoadedBy is the key of the tasks that load it, if any do.
+	LoadedBy   []string
 	Attributes []*attribute
 	Indexes    []existingIndex
 }
@@ -45,7 +47,8 @@ type existingIndex struct {
 
 const relationSQL = `
 	select format('%I.%I', $1::text, $2::text), c.relkind::text,
-		$3 or exists (select from sluice.tables where made and relation = c.oid),
+		exists (select from sluice.tables where made and relation = c.oid) or exists (select from sluice.models where relation = c.oid),
+		(select key_columns from sluice.tables where relation = c.oid limit 1),
 		(with recursive base (attnum, oid) as (
 			select attnum, atttypid from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped
 			union all
@@ -65,7 +68,7 @@ func readRelation(ctx context.Context, q store.Querier, declared *pipeline.Datas
 	r := &relation{}
 	ctx, cancel := context.WithTimeout(ctx, declared.Timeout) // pg_get_indexdef waits for a table that is locked
 	defer cancel()
-	err := q.QueryRow(ctx, relationSQL, declared.Schema, declared.Table, declared.Model).Scan(&r.Name, &r.Kind, &r.Own, &r.Attributes, &r.Indexes)
+	err := q.QueryRow(ctx, relationSQL, declared.Schema, declared.Table).Scan(&r.Name, &r.Kind, &r.Own, &r.LoadedBy, &r.Attributes, &r.Indexes)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
 		return nil, Errorf(errNoTable, "%s: there is no table %s.%s yet. Run what fills it, or correct the dataset's table",
@@ -110,7 +113,7 @@ func (r *relation) find(name string) *attribute {
 	return r.first(func(a *attribute) bool { return column.Loose(a.Name) == loose })
 }
 
-// key returns the columns of the primary key, else of a unique index without NULLs, else nil.
+// key returns the columns of the primary key, else of a unique index without NULLs, else of the tasks, else nil.
 func (r *relation) key() []*attribute {
 	for _, ix := range r.Indexes {
 		var key []*attribute
@@ -121,7 +124,14 @@ func (r *relation) key() []*attribute {
 			return key
 		}
 	}
-	return nil
+	var key []*attribute
+	for _, name := range r.LoadedBy {
+		key = append(key, r.named(name))
+	}
+	if slices.Contains(key, nil) {
+		return nil
+	}
+	return key
 }
 
 // live returns the conditions that leave out deleted rows, and all but the latest of a record's versions.
@@ -136,7 +146,7 @@ func (r *relation) live() (conditions []string) {
 		conditions = append(conditions, "case when "+deleted+" then false else true end")
 	}
 	key, hash := r.key(), r.named(table.ContentHash)
-	if len(key) > 1 && slices.Contains(key, hash) && r.Indexes[0].Primary && r.named(table.FetchedAt) != nil {
+	if len(key) > 1 && slices.Contains(key, hash) && len(r.Indexes) > 0 && r.Indexes[0].Primary && r.named(table.FetchedAt) != nil {
 		same := table.Join(slices.DeleteFunc(key, func(a *attribute) bool { return a == hash }), " and ",
 			func(_ int, a *attribute) string { return "later." + a.Ident + " = t." + a.Ident })
 		conditions = append(conditions, "not exists (select from "+r.Name+" later where "+same+" and later.fetched_at > t.fetched_at)")

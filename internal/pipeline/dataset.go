@@ -12,9 +12,7 @@ type Dataset struct {
 	Pipeline, Name     string
 	Label, Description string
 	Schema, Table      string
-	// Model reports that the table is a model's, and so Sluice's own.
-	Model bool
-	Zone  *time.Location
+	Zone               *time.Location
 	// Key is empty for the table's own.
 	Key   []string
 	Scope []ColumnValue
@@ -160,9 +158,8 @@ func (r *resolver) dataset(own, n *node, table string) *Dataset {
 		Fields: r.datasetFields(n.get("fields")), Hidden: n.get("hide").texts(), Filters: r.datasetFilters(n),
 		Timeout: n.get("timeout").durationOr(defaultQueryTimeout),
 	}
-	models := r.root.get("models").names()
-	if d.Model = slices.Contains(models, d.Table); n.get("model") != nil {
-		if model := r.exactlyOne(n, "table", "model"); model != nil && !d.Model {
+	if models := r.root.get("models").names(); n.get("model") != nil {
+		if model := r.exactlyOne(n, "table", "model"); model != nil && !slices.Contains(models, d.Table) {
 			r.fail(model, "unknown model %q%s", d.Table, suggest(d.Table, models))
 		}
 	}
