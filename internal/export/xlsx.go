@@ -67,13 +67,14 @@ func (b *workbook) row(values [][]byte) error {
 func (b *workbook) appendRow(values [][]byte, appendCell func(dst []byte, i int) []byte) {
 	b.rows++
 	number := strconv.Itoa(b.rows)
-	out := append(append(append(b.pending, `<row r="`...), number...), `">`...)
+	b.pending = append(append(append(b.pending, `<row r="`...), number...), `">`...)
 	for i, text := range values {
 		if text != nil {
-			out = appendCell(append(append(append(append(out, `<c r="`...), b.letters[i]...), number...), '"'), i)
+			b.pending = append(append(append(append(b.pending, `<c r="`...), b.letters[i]...), number...), '"')
+			b.pending = appendCell(b.pending, i)
 		}
 	}
-	b.pending = append(out, "</row>"...)
+	b.pending = append(b.pending, "</row>"...)
 }
 
 func (b *workbook) flush() error {

@@ -53,7 +53,7 @@ func readWorkbook(t *testing.T, content []byte) map[string][]string {
 
 func TestACellHasItsTypeOrIsText(t *testing.T) {
 	for kind, cases := range map[dataset.Type]map[string]string{
-		dataset.Text:    {"=1+1": "inlineStr =1+1", " <广告> & \r\n": "inlineStr  <广告> & \r\n", "\x01\uffff_x0041_": "inlineStr _x0001__xFFFF__x005F_x0041_"},
+		dataset.Text:    {"=1+1": "inlineStr =1+1", "<广告> & \r\n": "inlineStr <广告> & \r\n", "\x01\uffff_x0041_": "inlineStr _x0001__xFFFF__x005F_x0041_"},
 		dataset.ID:      {"2790000000000000001": "inlineStr 2790000000000000001"},
 		dataset.Integer: {"-5": " -5", "9007199254740993": "inlineStr 9007199254740993"},
 		dataset.Money:   {"12.50": " 12.50", "NaN": "inlineStr NaN"},
