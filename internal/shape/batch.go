@@ -27,7 +27,7 @@ const (
 
 // Batches returns a page's records as one or more batches, and always the same
 // ones for the same page. A page that cannot be read gives one batch with an
-// error. The batches share the page's task, place, origin and addresses.
+// error. The batches share the page's memory.
 func Batches(page *sluicev1.Page) []*sluicev1.Batch {
 	batches, err := split(page)
 	if err != nil {

@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/sluice/sluice/internal/cell"
@@ -64,7 +65,9 @@ func (t *table) row() *sluicev1.Row {
 
 	row := &t.rowSlab.take(1)[0]
 	row.Hash, row.Cells = t.byteSlab.clone(hash[:]), t.byteSlab.clone(t.cells)
-	row.Text, row.PayloadSize = t.byteSlab.clone(t.text), uint32(payloadSize)
+	if row.Text, row.PayloadSize = t.record.Raw(), uint32(payloadSize); !bytes.Equal(row.GetText(), t.text) {
+		row.Text = t.byteSlab.clone(t.text)
+	}
 	return row
 }
 

@@ -56,9 +56,7 @@ type Reject struct {
 func QueueAdmit(to *pgx.Batch, b *sluicev1.Batch, wanted *bool) {
 	p := b.GetPlace()
 	to.Queue(LockRun.Share(p.GetRun()))
-	to.Queue(`select exists (select from sluice.runs where id = $1 and started_at = $2 and status = 'open')
-		and not exists (select from sluice.receipts where (run_id, segment, attempt, page, batch) = ($1, $3, $4, $5, $6))`,
-		p.GetRun(), time.UnixMicro(p.GetRunStart()), p.GetSegment(), p.GetAttempt(), p.GetPage(), b.GetNumber()).
+	to.Queue(`select sluice.wants($1, $2, $3, $4, $5, $6)`, p.GetRun(), time.UnixMicro(p.GetRunStart()), p.GetSegment(), p.GetAttempt(), p.GetPage(), b.GetNumber()).
 		QueryRow(func(row pgx.Row) error { return row.Scan(wanted) })
 }
 

@@ -115,12 +115,9 @@ func Cursor(ctx context.Context, tx pgx.Tx, task int32) (cursor time.Time, rewou
 	return at.Time, rewound, err
 }
 
-// tick gives out a task's next time, which is later than all before it.
-const tick = `update sluice.tasks set clock = greatest(clock + interval '1 microsecond', clock_timestamp())`
-
 // StartTime returns the start of a task's new run.
 func StartTime(ctx context.Context, tx pgx.Tx, task int32) (start time.Time, err error) {
-	err = tx.QueryRow(ctx, tick+` where id = $1 returning clock`, task).Scan(&start)
+	err = tx.QueryRow(ctx, `select sluice.tick($1)`, task).Scan(&start)
 	return start, err
 }
 
@@ -128,15 +125,11 @@ func StartTime(ctx context.Context, tx pgx.Tx, task int32) (start time.Time, err
 var ErrLeaseLost = errors.New("the segment is no longer this fetcher's to read")
 
 // Stamp returns the fetched_at of an attempt's next request, if the attempt still holds its lease.
-//
-// It does not wait for the disk. Any commit that uses the stamp flushes this one too.
-func (db *DB) Stamp(ctx context.Context, task int32, a Attempt) (stamp time.Time, err error) {
-	err = db.QueryRow(ctx, tick+` where id = $1 and set_config('synchronous_commit', 'off', true) = 'off' and exists (
-		select from sluice.segments s join sluice.runs r on r.id = s.run_id
-		where (s.run_id, s.number, s.attempt) = ($2, $3, $4) and s.state = 'reading' and r.status = 'open')
-		returning clock`, task, a.Run, a.Segment, a.Number).Scan(&stamp)
-	if errors.Is(err, pgx.ErrNoRows) {
+func (db *DB) Stamp(ctx context.Context, task int32, a Attempt) (time.Time, error) {
+	var stamp Time
+	err := db.QueryRow(ctx, `select sluice.stamp($1, $2, $3, $4)`, task, a.Run, a.Segment, a.Number).Scan(&stamp)
+	if err == nil && stamp.IsZero() {
 		err = ErrLeaseLost
 	}
-	return stamp, err
+	return stamp.Time, err
 }

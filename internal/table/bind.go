@@ -173,7 +173,7 @@ func (t *Table) QueueCheck(to *pgx.Batch, check *Check) {
 	unchanged := "to_regclass($1) is null"
 	if t.Exists {
 		to.Queue("lock table only " + t.Ident() + " in row exclusive mode")
-		unchanged = signatureSQL + " = " + Literal(t.signature) + " and (not filled or " + t.hasRows() + ")"
+		unchanged = "sluice.signature(to_regclass($1)) = " + Literal(t.signature) + " and (not filled or " + t.hasRows() + ")"
 	}
 	to.Queue(`select revision = $3 and `+unchanged+`, filled from sluice.tables where id = $2`, t.Ident(), t.id, t.revision).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&check.Fresh, &check.Filled) })

@@ -27,7 +27,7 @@ func Describe(ctx context.Context, tx pgx.Tx, task *sluicev1.Task) (*Table, erro
 	}
 	var kind string
 	batch := &pgx.Batch{}
-	batch.Queue(`select oid, relkind::text, relrowsecurity, coalesce(obj_description(oid, 'pg_class'), ''), `+signatureSQL+`,
+	batch.Queue(`select oid, relkind::text, relrowsecurity, coalesce(obj_description(oid, 'pg_class'), ''), sluice.signature(oid),
 		(select count(*) from pg_attribute where attrelid = c.oid and attisdropped)
 		from pg_class c where oid = to_regclass($1)`, t.Ident()).QueryRow(func(row pgx.Row) error {
 		err := row.Scan(&t.oid, &kind, &t.Secured, &t.comment, &t.signature, &t.dropped)
@@ -68,12 +68,6 @@ func Describe(ctx context.Context, tx pgx.Tx, task *sluicev1.Task) (*Table, erro
 	}
 	return t, t.resolveKey()
 }
-
-// signatureSQL changes whenever the table named by $1 is replaced, or its columns or primary key change.
-const signatureSQL = `(
-	select concat(to_regclass($1)::oid, ' ', hashtextextended(string_agg(concat_ws(' ', attname, atttypid, atttypmod), ',' order by attnum), 0),
-		' ', (select indexrelid from pg_index where indrelid = to_regclass($1) and indisprimary))
-	from pg_attribute where attrelid = to_regclass($1) and attnum > 0 and not attisdropped)`
 
 const columnsSQL = `
 	with recursive base (attnum, oid, modifier) as (

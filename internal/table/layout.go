@@ -31,11 +31,15 @@ type Layout struct {
 	Homeless map[int]string
 
 	routes []route // by field
+	// vital counts the routes that are.
+	vital int
 }
 
 type route struct {
 	slot int // -1 for none
 	rank rank
+	// vital reports that it leads to the key, a required column or is_delete.
+	vital bool
 }
 
 // rank orders the fields that match one column; the lowest that has a value wins.
@@ -91,7 +95,10 @@ func (t *Table) Layout(fields []*sluicev1.Field, refused Refused) (*Layout, erro
 			if !ok {
 				continue
 			}
-			l.routes[i] = route{slot, rankExact}
+			l.routes[i] = route{slot, rankExact, slot < len(t.Key) || l.Slots[slot].Required || c.Name == IsDelete}
+			if l.routes[i].vital {
+				l.vital++
+			}
 			if f.GetColumn() == "" {
 				l.routes[i].rank = rankOf(f.GetPath(), c.Name)
 			}
@@ -178,13 +185,25 @@ type Values struct {
 }
 
 // Gather puts a row's values into their slots, reusing v's memory.
-func (l *Layout) Gather(row *sluicev1.Row, v *Values) {
+func (l *Layout) Gather(row *sluicev1.Row, v *Values) { l.gather(row, v, len(l.routes)+1) }
+
+// Glance is Gather for the key, the required columns and is_delete. It may leave out others.
+func (l *Layout) Glance(row *sluicev1.Row, v *Values) { l.gather(row, v, l.vital) }
+
+// gather stops once it has met so many vital fields.
+func (l *Layout) gather(row *sluicev1.Row, v *Values, vital int) {
 	if len(v.Cells) != len(l.Slots) {
 		*v = Values{make([]cell.Value, len(l.Slots)), make([]rank, len(l.Slots))}
 	}
 	clear(v.Cells)
 	for field, value := range cell.All(row) {
+		if vital == 0 {
+			return
+		}
 		r := l.routes[field]
+		if r.vital {
+			vital--
+		}
 		if r.slot < 0 || value.Kind == cell.Object && !l.Slots[r.slot].holdsObjects() {
 			continue
 		}

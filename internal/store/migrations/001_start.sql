@@ -221,3 +221,38 @@ begin
         else jsonb_set(record, path[:1], sluice.without(record -> path[1], path[2:]))
     end;
 end $$;
+
+-- Every page or batch calls the functions below. A function keeps its plans,
+-- also behind PgBouncer, where a prepared statement would not.
+
+-- A task's next time, which is later than all before it.
+create function sluice.tick(task integer, out stamp timestamptz) language plpgsql set enable_seqscan = off as $$
+begin
+    update sluice.tasks set clock = greatest(clock + interval '1 microsecond', clock_timestamp()) where id = task returning clock into stamp;
+end $$;
+
+-- The fetched_at of an attempt's next request, or null if it has lost its lease.
+-- It does not wait for the disk: any commit that uses the stamp flushes this one too.
+create function sluice.stamp(task integer, run bigint, segment integer, try integer) returns timestamptz
+language plpgsql set enable_seqscan = off as $$
+begin
+    perform set_config('synchronous_commit', 'off', true);
+    return (select sluice.tick(task) from sluice.segments s join sluice.runs r on r.id = s.run_id
+        where (s.run_id, s.number, s.attempt) = (run, segment, try) and s.state = 'reading' and r.status = 'open');
+end $$;
+
+-- Whether a batch's run is open and lacks its receipt.
+create function sluice.wants(run bigint, run_start timestamptz, integer, integer, integer, integer) returns boolean
+language plpgsql set enable_seqscan = off as $$
+begin
+    return exists (select from sluice.runs where id = run and started_at = run_start and status = 'open')
+        and not exists (select from sluice.receipts where (run_id, segment, attempt, page, batch) = (run, $3, $4, $5, $6));
+end $$;
+
+-- A text that changes whenever a table is replaced, or its columns or primary key change.
+create function sluice.signature(relation oid) returns text language plpgsql stable as $$
+begin
+    return (select concat(relation, ' ', hashtextextended(string_agg(concat_ws(' ', attname, atttypid, atttypmod), ',' order by attnum), 0),
+            ' ', (select indexrelid from pg_index where indrelid = relation and indisprimary))
+        from pg_attribute where attrelid = relation and attnum > 0 and not attisdropped);
+end $$;

@@ -65,7 +65,8 @@ func (s *sheet) sightings() []*sighting {
 		if g.rejection != "" {
 			continue
 		}
-		s.gather(row)
+		s.Glance(row, &s.values)
+		s.supplyKey(row)
 		if keys, g.key, g.rejection = s.appendKey(keys); g.rejection == "" {
 			g.rejection = s.checkRequired()
 		}
@@ -89,6 +90,10 @@ func (s *sheet) sightings() []*sighting {
 // gather takes a row in hand: its values, and those of its key that it does not carry.
 func (s *sheet) gather(row *sluicev1.Row) {
 	s.Gather(row, &s.values)
+	s.supplyKey(row)
+}
+
+func (s *sheet) supplyKey(row *sluicev1.Row) {
 	for i, c := range s.table.Key {
 		if address := row.GetAddress().GetColumns(); len(address) == len(s.table.Key) {
 			s.values.Cells[i] = cell.Value{Kind: cell.String, Text: []byte(address[i])}
