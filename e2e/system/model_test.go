@@ -228,9 +228,9 @@ func (w *world) deliverBadly(seed uint64) {
 				if err != nil {
 					return err
 				}
-				page.Origin, page.Body = kept.GetOrigin(), kept.GetBody()
+				page.Origin, page.Body, page.Received = kept.GetOrigin(), kept.GetBody(), kept.GetReceived()
 			}
-			return w.queue.PublishBatch(ctx, shape.Batches(page)[0])
+			return w.queue.PublishBatches(ctx, page, shape.Batches(page))
 		})
 	})
 	conn, err := nats.Connect(w.nats.URL, nats.NoEcho())

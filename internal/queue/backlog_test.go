@@ -30,7 +30,7 @@ func TestWaitingFollowsAMessageToItsLastAck(t *testing.T) {
 		start(t, q.ConsumePages, 1, func(ctx context.Context, p *sluicev1.Page) error {
 			taken <- struct{}{}
 			<-release
-			return q.PublishBatch(ctx, batchOf(p))
+			return q.publishBatch(ctx, batchOf(p), nil)
 		})
 		receive(t, taken)
 		expect("the page is in hand", 1, 0)

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,15 +11,18 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/sluice/sluice/proto/sluicev1"
 )
 
 const (
-	// format is the version of a message: its headers, and a body of protobuf
-	// compressed as one s2 block. Raise it for a change that an older process
-	// would misread.
+	// format is the version of a message: its headers, and its body. That is four
+	// bytes of length, so many of protobuf compressed as one s2 block, and any
+	// enclosure. Raise it for a change that an older process would misread.
 	format       = 1
 	headerFormat = "Sluice-Format"
 
+	lengthSize = 4
 	// maxMessage bounds a page or a batch before compression.
 	maxMessage = 1 << 30
 )
@@ -29,7 +33,7 @@ var (
 )
 
 // encode returns a message's body, which is the same for equal messages.
-func encode(message proto.Message) (*buffer, error) {
+func encode(message proto.Message, enclosure []byte) (*buffer, error) {
 	size := proto.Size(message)
 	if size > maxMessage {
 		return nil, fmt.Errorf("it takes %d bytes, over the limit of 1 GiB", size)
@@ -40,23 +44,36 @@ func encode(message proto.Message) (*buffer, error) {
 	if err != nil {
 		return nil, err
 	}
-	body := newBuffer(s2.MaxEncodedLen(size))
-	body.bytes = s2.Encode(body.bytes, marshalled)
+	body := newBuffer(lengthSize + s2.MaxEncodedLen(size) + len(enclosure))
+	block := s2.Encode(body.bytes[lengthSize:], marshalled)
+	binary.BigEndian.PutUint32(body.bytes, uint32(len(block)))
+	body.bytes = append(body.bytes[:lengthSize+len(block)], enclosure...)
 	return body, nil
 }
 
-// decode fills message, which keeps no reference to body.
+// decode fills message, which may keep body.
 func decode(body []byte, message proto.Message) error {
-	size, err := s2.DecodedLen(body)
-	if err != nil || size > maxMessage {
+	if len(body) < lengthSize || int64(binary.BigEndian.Uint32(body)) > int64(len(body)-lengthSize) {
+		return fmt.Errorf("%w: it is cut off", errDamaged)
+	}
+	end := lengthSize + int(binary.BigEndian.Uint32(body))
+	if size, err := s2.DecodedLen(body[lengthSize:end]); err != nil || size > maxMessage {
 		return fmt.Errorf("%w: its length cannot be right", errDamaged)
 	}
-	marshalled, err := s2.Decode(nil, body)
+	marshalled, err := s2.Decode(nil, body[lengthSize:end])
 	if err == nil {
 		err = unmarshal(marshalled, message)
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	switch m := message.(type) {
+	case *sluicev1.Page:
+		m.Received = body
+	case *sluicev1.Batch:
+		if end < len(body) {
+			return restoreQuotes(m, body[end:])
+		}
 	}
 	return nil
 }

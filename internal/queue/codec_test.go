@@ -4,13 +4,15 @@ import (
 	"errors"
 	"testing"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/sluice/sluice/proto/sluicev1"
 )
 
 func FuzzDecode(f *testing.F) {
-	f.Add(ok(encode(page("t", 0))).bytes)
+	f.Add(ok(encode(page("t", 0), nil)).bytes)
 	f.Add([]byte{})
-	f.Add([]byte("\xff\xff\xff\xff\x0f")) // it claims 4 GiB
+	f.Add([]byte("\x00\x00\x00\x05\xff\xff\xff\xff\x0f")) // it claims 4 GiB
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var first, second sluicev1.Page
 		if err := decode(body, &first); err != nil {
@@ -19,7 +21,25 @@ func FuzzDecode(f *testing.F) {
 			}
 			return
 		}
-		must(t, decode(ok(encode(&first)).bytes, &second))
+		first.Received = nil
+		must(t, decode(ok(encode(&first, nil)).bytes, &second))
 		same(t, &second, &first)
 	})
+}
+
+func TestABatchQuotesThePageThatItEncloses(t *testing.T) {
+	received := ok(encode(&sluicev1.Page{Body: []byte(`[{"a":1},{"a":"\n"}]`)}, nil)).bytes
+	want := &sluicev1.Batch{Rows: []*sluicev1.Row{
+		{Quotes: 2, PayloadSize: 7, Text: []byte(`{"a":1}and a value`)},
+		{Quotes: 10, PayloadSize: 10, Text: []byte(`{"a":"\n"}`)},
+		{PayloadSize: 2, Text: []byte(`{}`)},
+	}}
+	var got sluicev1.Batch
+	must(t, decode(ok(encode(dropQuotes(proto.CloneOf(want)), received)).bytes, &got))
+	same(t, &got, want)
+
+	want.Rows[1].Quotes = 20
+	if err := decode(ok(encode(dropQuotes(want), received)).bytes, &got); !errors.Is(err, errDamaged) {
+		t.Fatal(err)
+	}
 }

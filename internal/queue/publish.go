@@ -22,23 +22,36 @@ const headerRoom = 2048
 // dropped, whatever it holds. A second read needs a new attempt.
 func (q *Queue) PublishPage(ctx context.Context, page *sluicev1.Page) error {
 	kind, header := kindRedo, nats.Header{}
+	page.Received = nil
 	if page.GetMode() == sluicev1.Mode_MODE_LIVE {
 		kind = kindRaw
 		header.Set(headerPage, summarize(page))
 	}
 	subject := q.names.subject(kind, page.GetTask().GetPipeline(), page.GetTask().GetName())
-	if err := q.publish(ctx, subject, messageID(subject, page.GetPlace()), header, page); err != nil {
+	if err := q.publish(ctx, subject, messageID(subject, page.GetPlace()), header, page, nil); err != nil {
 		return fmt.Errorf("publish page: %w", err)
 	}
 	return nil
 }
 
-// PublishBatch is PublishPage for ROWS, and also waits while that is full. A
-// batch is known by its task, place and number.
-func (q *Queue) PublishBatch(ctx context.Context, batch *sluicev1.Batch) error {
+// PublishBatches is PublishPage for the batches of a page, and also waits while
+// ROWS is full. A batch is known by its task, place and number. It spoils their rows.
+func (q *Queue) PublishBatches(ctx context.Context, page *sluicev1.Page, batches []*sluicev1.Batch) error {
+	if len(batches) == 1 && len(page.GetReceived()) > 0 {
+		return q.publishBatch(ctx, dropQuotes(batches[0]), page.GetReceived())
+	}
+	for _, batch := range batches {
+		if err := q.publishBatch(ctx, batch, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (q *Queue) publishBatch(ctx context.Context, batch *sluicev1.Batch, enclosure []byte) error {
 	subject := q.names.subject(kindRows, batch.GetTask().GetPipeline(), batch.GetTask().GetName())
 	id := fmt.Sprintf("%s/%d", messageID(subject, batch.GetPlace()), batch.GetNumber())
-	if err := q.publish(ctx, subject, id, nats.Header{}, batch); err != nil {
+	if err := q.publish(ctx, subject, id, nats.Header{}, batch, enclosure); err != nil {
 		return fmt.Errorf("publish batch: %w", err)
 	}
 	return nil
@@ -49,8 +62,8 @@ func messageID(subject string, p *sluicev1.Place) string {
 	return fmt.Sprintf("%s/%d-%d/%d-%d-%d", subject, p.GetRun(), p.GetRunStart(), p.GetSegment(), p.GetAttempt(), p.GetPage())
 }
 
-func (q *Queue) publish(ctx context.Context, subject, id string, header nats.Header, message proto.Message) error {
-	body, err := encode(message)
+func (q *Queue) publish(ctx context.Context, subject, id string, header nats.Header, message proto.Message, enclosure []byte) error {
+	body, err := encode(message, enclosure)
 	if err != nil {
 		return err
 	}

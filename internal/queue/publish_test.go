@@ -42,7 +42,7 @@ func TestMessagesAreKnownByPlaceNotContent(t *testing.T) {
 		second := batchOf(p)
 		second.Number = 1
 		for range 2 {
-			must(t, errors.Join(q.PublishPage(t.Context(), p), q.PublishBatch(t.Context(), batchOf(p)), q.PublishBatch(t.Context(), second)))
+			must(t, errors.Join(q.PublishPage(t.Context(), p), q.publishBatch(t.Context(), batchOf(p), nil), q.publishBatch(t.Context(), second, nil)))
 		}
 	}
 	if got, want := backlog(t, q), int64(len(changes)); got.Pages != want || got.Batches != 2*want {
@@ -55,16 +55,16 @@ func TestAFullQueueSlowsThePublisher(t *testing.T) {
 	q := fresh(t)
 	limitRows(t, q, func(c *jetstream.StreamConfig) { c.MaxBytes = 1 << 20 })
 	for n := range 3 {
-		must(t, q.PublishBatch(t.Context(), batchOf(noisy(n, 300<<10))))
+		must(t, q.publishBatch(t.Context(), batchOf(noisy(n, 300<<10)), nil))
 	}
 	last := batchOf(noisy(3, 300<<10))
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
-	if err := q.PublishBatch(ctx, last); !errors.Is(err, context.DeadlineExceeded) {
+	if err := q.publishBatch(ctx, last, nil); !errors.Is(err, context.DeadlineExceeded) {
 		t.Fatalf("into a full queue: %v", err)
 	}
 	batches := collect(t, q.ConsumeBatches)
-	must(t, q.PublishBatch(t.Context(), last))
+	must(t, q.publishBatch(t.Context(), last, nil))
 	for n := range 4 {
 		same(t, receive(t, batches), batchOf(noisy(n, 300<<10)))
 	}
@@ -76,7 +76,7 @@ func TestWhatCanNeverBeStoredFailsAtOnce(t *testing.T) {
 	wantError(t, q.PublishPage(t.Context(), noisy(0, 2<<20)), "Raise --keep-bytes")
 	wantError(t, q.PublishPage(t.Context(), page("\xff", 0)), "UTF-8")
 	limitRows(t, q, func(c *jetstream.StreamConfig) { c.MaxMsgSize = 1000 })
-	wantError(t, q.PublishBatch(t.Context(), batchOf(noisy(0, 2000))), "limit on message size")
+	wantError(t, q.publishBatch(t.Context(), batchOf(noisy(0, 2000)), nil), "limit on message size")
 }
 
 func TestMessagesAroundAndBeyondMaxPayloadArrive(t *testing.T) {
@@ -121,7 +121,7 @@ func BenchmarkPassage(b *testing.B) {
 		p.Body = fmt.Appendf(p.Body, `{"id":%d,"status":"paid","created_at":"2025-01-31T08:00:00Z","code":"%x"},`, n, n*0x9e3779b97f4a7c15)
 	}
 	var pending sync.WaitGroup
-	start(b, q.ConsumePages, 2, func(ctx context.Context, p *sluicev1.Page) error { return q.PublishBatch(ctx, batchOf(p)) })
+	start(b, q.ConsumePages, 2, func(ctx context.Context, p *sluicev1.Page) error { return q.publishBatch(ctx, batchOf(p), nil) })
 	start(b, q.ConsumeBatches, 2, func(context.Context, *sluicev1.Batch) error { pending.Done(); return nil })
 	b.SetBytes(int64(len(p.Body)))
 	b.ReportAllocs()

@@ -75,6 +75,9 @@ func receive[T any](t *testing.T, from <-chan T) T {
 
 func same(t *testing.T, got, want proto.Message) {
 	t.Helper()
+	if page, ok := got.(*sluicev1.Page); ok {
+		page.Received = nil
+	}
 	if !proto.Equal(got, want) {
 		t.Fatalf("got %.200v, want %.200v", got, want)
 	}
@@ -142,7 +145,7 @@ func drained(t *testing.T, q *Queue) {
 
 // relay stands in for a normalizer, and returns what reaches a loader.
 func relay(t *testing.T, q *Queue) <-chan *sluicev1.Batch {
-	start(t, q.ConsumePages, 2, func(ctx context.Context, p *sluicev1.Page) error { return q.PublishBatch(ctx, batchOf(p)) })
+	start(t, q.ConsumePages, 2, func(ctx context.Context, p *sluicev1.Page) error { return q.publishBatch(ctx, batchOf(p), nil) })
 	return collect(t, q.ConsumeBatches)
 }
 

@@ -17,6 +17,7 @@ const (
 	rowText        = 3
 	rowPayloadSize = 4
 	rowCells       = 5
+	rowQuotes      = 9
 )
 
 // unmarshal is proto.Unmarshal, except that a page's body and a batch's rows
@@ -69,13 +70,11 @@ func unmarshalRow(data []byte, row *sluicev1.Row) error {
 		var size int
 		switch rest := data[max(tag, 0):]; {
 		case wire == protowire.VarintType && number == rowPosition:
-			var n uint64
-			n, size = protowire.ConsumeVarint(rest)
-			row.Position = int32(n)
+			row.Position, size = consumeVarint[int32](rest)
 		case wire == protowire.VarintType && number == rowPayloadSize:
-			var n uint64
-			n, size = protowire.ConsumeVarint(rest)
-			row.PayloadSize = uint32(n)
+			row.PayloadSize, size = consumeVarint[uint32](rest)
+		case wire == protowire.VarintType && number == rowQuotes:
+			row.Quotes, size = consumeVarint[uint32](rest)
 		case wire == protowire.BytesType && number == rowHash:
 			row.Hash, size = consumeBytes(rest)
 		case wire == protowire.BytesType && number == rowText:
@@ -97,4 +96,9 @@ func unmarshalRow(data []byte, row *sluicev1.Row) error {
 func consumeBytes(data []byte) ([]byte, int) {
 	value, size := protowire.ConsumeBytes(data)
 	return value[:len(value):len(value)], size
+}
+
+func consumeVarint[T int32 | uint32](data []byte) (T, int) {
+	value, size := protowire.ConsumeVarint(data)
+	return T(value), size
 }

@@ -65,7 +65,10 @@ func (t *table) row() *sluicev1.Row {
 
 	row := &t.rowSlab.take(1)[0]
 	row.Hash, row.Cells = t.byteSlab.clone(hash[:]), t.byteSlab.clone(t.cells)
-	if row.Text, row.PayloadSize = t.record.Raw(), uint32(payloadSize); !bytes.Equal(row.GetText(), t.text) {
+	if row.Text, row.PayloadSize = t.record.Raw(), uint32(payloadSize); bytes.HasPrefix(t.text, row.GetText()) {
+		row.Quotes = uint32(t.start) + 1
+	}
+	if row.GetQuotes() == 0 || len(t.text) > payloadSize {
 		row.Text = t.byteSlab.clone(t.text)
 	}
 	return row

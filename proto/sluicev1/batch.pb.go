@@ -299,6 +299,8 @@ type Row struct {
 	// Three varints for each value that is not null: its field's index shifted
 	// left by three bits plus its kind, then its start and size in text.
 	Cells []byte `protobuf:"bytes,5,opt,name=cells,proto3" json:"cells,omitempty"`
+	// Where the record begins in the page's body, plus 1, if text begins with those very bytes.
+	Quotes uint32 `protobuf:"varint,9,opt,name=quotes,proto3" json:"quotes,omitempty"`
 	// Why the record cannot load. Its text is then the record as received.
 	Reject  string   `protobuf:"bytes,6,opt,name=reject,proto3" json:"reject,omitempty"`
 	Address *Address `protobuf:"bytes,7,opt,name=address,proto3" json:"address,omitempty"`
@@ -373,6 +375,13 @@ func (x *Row) GetCells() []byte {
 		return x.Cells
 	}
 	return nil
+}
+
+func (x *Row) GetQuotes() uint32 {
+	if x != nil {
+		return x.Quotes
+	}
+	return 0
 }
 
 func (x *Row) GetReject() string {
@@ -474,13 +483,14 @@ const file_sluicev1_batch_proto_rawDesc = "" +
 	"\tkey_place\x18\n" +
 	" \x01(\x05R\bkeyPlace\"2\n" +
 	"\x06Fields\x12(\n" +
-	"\x06fields\x18\x01 \x03(\v2\x10.sluice.v1.FieldR\x06fields\"\x9e\x02\n" +
+	"\x06fields\x18\x01 \x03(\v2\x10.sluice.v1.FieldR\x06fields\"\xb6\x02\n" +
 	"\x03Row\x12\x1a\n" +
 	"\bposition\x18\x01 \x01(\x05R\bposition\x12\x12\n" +
 	"\x04hash\x18\x02 \x01(\fR\x04hash\x12\x12\n" +
 	"\x04text\x18\x03 \x01(\fR\x04text\x12!\n" +
 	"\fpayload_size\x18\x04 \x01(\rR\vpayloadSize\x12\x14\n" +
 	"\x05cells\x18\x05 \x01(\fR\x05cells\x12\x16\n" +
+	"\x06quotes\x18\t \x01(\rR\x06quotes\x12\x16\n" +
 	"\x06reject\x18\x06 \x01(\tR\x06reject\x12,\n" +
 	"\aaddress\x18\a \x01(\v2\x12.sluice.v1.AddressR\aaddress\x12+\n" +
 	"\bexploded\x18\b \x03(\v2\x0f.sluice.v1.RowsR\bexploded\x12'\n" +

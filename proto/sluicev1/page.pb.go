@@ -84,8 +84,10 @@ type Page struct {
 	Kept *Reference `protobuf:"bytes,6,opt,name=kept,proto3" json:"kept,omitempty"`
 	// In MODE_PAYLOAD, the row that each record was read from. The body is then
 	// a bare array of records.
-	Addresses     []*Address `protobuf:"bytes,7,rep,name=addresses,proto3" json:"addresses,omitempty"`
-	Remarks       *Remarks   `protobuf:"bytes,8,opt,name=remarks,proto3" json:"remarks,omitempty"`
+	Addresses []*Address `protobuf:"bytes,7,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	Remarks   *Remarks   `protobuf:"bytes,8,opt,name=remarks,proto3" json:"remarks,omitempty"`
+	// Never sent. On receipt, the compressed message that body came from.
+	Received      []byte `protobuf:"bytes,15,opt,name=received,proto3" json:"received,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -172,6 +174,13 @@ func (x *Page) GetAddresses() []*Address {
 func (x *Page) GetRemarks() *Remarks {
 	if x != nil {
 		return x.Remarks
+	}
+	return nil
+}
+
+func (x *Page) GetReceived() []byte {
+	if x != nil {
+		return x.Received
 	}
 	return nil
 }
@@ -557,7 +566,7 @@ var File_sluicev1_page_proto protoreflect.FileDescriptor
 
 const file_sluicev1_page_proto_rawDesc = "" +
 	"\n" +
-	"\x13sluicev1/page.proto\x12\tsluice.v1\x1a\x13sluicev1/task.proto\"\xc1\x02\n" +
+	"\x13sluicev1/page.proto\x12\tsluice.v1\x1a\x13sluicev1/task.proto\"\xdd\x02\n" +
 	"\x04Page\x12#\n" +
 	"\x04task\x18\x01 \x01(\v2\x0f.sluice.v1.TaskR\x04task\x12&\n" +
 	"\x05place\x18\x02 \x01(\v2\x10.sluice.v1.PlaceR\x05place\x12#\n" +
@@ -566,7 +575,8 @@ const file_sluicev1_page_proto_rawDesc = "" +
 	"\x04body\x18\x05 \x01(\fR\x04body\x12(\n" +
 	"\x04kept\x18\x06 \x01(\v2\x14.sluice.v1.ReferenceR\x04kept\x120\n" +
 	"\taddresses\x18\a \x03(\v2\x12.sluice.v1.AddressR\taddresses\x12,\n" +
-	"\aremarks\x18\b \x01(\v2\x12.sluice.v1.RemarksR\aremarks\"\xb9\x02\n" +
+	"\aremarks\x18\b \x01(\v2\x12.sluice.v1.RemarksR\aremarks\x12\x1a\n" +
+	"\breceived\x18\x0f \x01(\fR\breceived\"\xb9\x02\n" +
 	"\aRemarks\x129\n" +
 	"\arejects\x18\x01 \x03(\v2\x1f.sluice.v1.Remarks.RejectsEntryR\arejects\x123\n" +
 	"\x05types\x18\x02 \x03(\v2\x1d.sluice.v1.Remarks.TypesEntryR\x05types\x12\x18\n" +

@@ -60,10 +60,8 @@ func (n normalizer) normalize(ctx context.Context, page *sluicev1.Page) error {
 	if err != nil {
 		return err
 	}
-	for _, batch := range batches {
-		if err := n.queue.PublishBatch(ctx, batch); err != nil {
-			return err
-		}
+	if err := n.queue.PublishBatches(ctx, page, batches); err != nil {
+		return err
 	}
 	task, place := page.GetTask(), page.GetPlace()
 	n.metrics.pages.WithLabelValues(task.GetPipeline(), task.GetName()).Inc()
@@ -83,7 +81,7 @@ func (n normalizer) batches(ctx context.Context, page *sluicev1.Page) ([]*sluice
 		if err != nil {
 			return nil, err
 		}
-		page.Origin, page.Body, page.Remarks = kept.GetOrigin(), kept.GetBody(), kept.GetRemarks()
+		page.Origin, page.Body, page.Remarks, page.Received = kept.GetOrigin(), kept.GetBody(), kept.GetRemarks(), kept.GetReceived()
 	}
 	start := time.Now()
 	batches := shape.Batches(page)
