@@ -53,6 +53,13 @@ func TestAWrongGuessAboutABatchChangesNothing(t *testing.T) {
 			source = slices.Insert(source, 78, gone)
 			w.run().did("updated=1 unchanged=120")
 			w.expect("select count(*) from t where is_delete = 0", "121")
+
+			// The ledger has never heard of the one row, and the other stands in for it in a count.
+			w.sql("update t set id = '999999' where n = 3")
+			w.run().did("inserted=1 unchanged=241 deleted=1")
+			w.sql("truncate t")
+			w.replayAll().succeeds()
+			w.expect("select count(*), count(*) filter (where v = 'B') from t where is_delete = 0", "121|1")
 		})
 	}
 }

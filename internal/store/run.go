@@ -49,9 +49,11 @@ type Run struct {
 	// rows were live in each when the run started.
 	Windows    []time.Time
 	LiveBefore []int64
-	Confirmed  bool
-	Resumed    bool
-	HeldRows   int64
+	// Agreed reports that the live rows were then just those that the ledger has as live.
+	Agreed    bool
+	Confirmed bool
+	Resumed   bool
+	HeldRows  int64
 }
 
 // Sweeps reports whether the run marks deletes.
@@ -88,13 +90,13 @@ func StartRun(ctx context.Context, tx pgx.Tx, o Opening, p Plan) (id int64, err 
 			where task_id = $1 and resumable and (options = $5::jsonb - 'restart' or $5::jsonb ? 'restart')
 		), run as (
 			insert into sluice.runs (task_id, request_id, owner, queue, options, settings, fingerprint, request, started_at,
-				range_from, range_to, cursor_rule, windows, live_before, segments, warnings)
-			values ($1, $2, nullif($3, ''), $4, $5::jsonb - 'restart', $6, $7, $8::json, $9, $10, $11, $12, $13, $14, $15, $16)
+				range_from, range_to, cursor_rule, windows, live_before, segments, warnings, agreed)
+			values ($1, $2, nullif($3, ''), $4, $5::jsonb - 'restart', $6, $7, $8::json, $9, $10, $11, $12, $13, $14, $15, $16, $17)
 			returning id
 		)
 		update sluice.requests q set runs = runs || run.id from run where q.id = $2 returning run.id`,
 		p.Task, o.Request.ID, o.Fetcher.Owner(), o.Fetcher.Queue, JSON(o.Request.Options), settings, o.Fingerprint, JSON(p.Request),
-		p.StartedAt, p.From, p.To, string(p.CursorRule), list(p.Windows), list(p.LiveBefore), len(p.Segments), list(p.Warnings)).Scan(&id)
+		p.StartedAt, p.From, p.To, string(p.CursorRule), list(p.Windows), list(p.LiveBefore), len(p.Segments), list(p.Warnings), p.Agreed).Scan(&id)
 	if err == nil {
 		err = addSegments(ctx, tx, id, p.Segments)
 	}
@@ -136,9 +138,9 @@ func ReadRun(ctx context.Context, q Querier, id int64) (*Run, error) {
 	r := &Run{ID: id, Settings: &sluicev1.Task{}}
 	var settings []byte
 	err := q.QueryRow(ctx, `select task_id, status, options, settings, started_at, range_from, range_to, cursor_rule,
-		windows, live_before, confirmed, resumed, held_rows from sluice.runs where id = $1`, id).
+		windows, live_before, agreed, confirmed, resumed, held_rows from sluice.runs where id = $1`, id).
 		Scan(&r.Task, &r.Status, &r.Options, &settings, &r.StartedAt, &r.From, &r.To, &r.CursorRule,
-			&r.Windows, &r.LiveBefore, &r.Confirmed, &r.Resumed, &r.HeldRows)
+			&r.Windows, &r.LiveBefore, &r.Agreed, &r.Confirmed, &r.Resumed, &r.HeldRows)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, ErrNoRun
 	}

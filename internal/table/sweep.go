@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,11 +58,29 @@ func (t *Table) Sweep(run *store.Run) (*Sweep, error) {
 	return s, nil
 }
 
-// Live counts the live rows in each window.
-func (s *Sweep) Live(ctx context.Context, tx pgx.Tx) ([]int64, error) {
-	var count int64
-	return s.byWindow(ctx, tx, "count(*) from %s t where %s group by 1", s.inRange, &count, func() int64 { return count })
+// Survey notes in a run that is starting how many rows are live in each
+// window, and whether the ledger agrees with the table on which they are.
+func (s *Sweep) Survey(ctx context.Context, tx pgx.Tx) (err error) {
+	t := s.table
+	if !t.Exists || !t.Unique || t.Versioned || len(t.scope()) > 0 || t.target().GetDeletes().GetWithin() != "" ||
+		slices.ContainsFunc(t.Key, func(c *Column) bool { return c.Type.Wire() != c.Type.OID }) {
+		var count int64
+		s.run.LiveBefore, err = s.byWindow(ctx, tx, "count(*) from "+t.Ident()+" t where "+s.inRange+" group by 1", &count, func() int64 { return count })
+		return err
+	}
+	// Two sets of keys are equal when the sums of their hashes are.
+	ofRows, ofEntries := "0", "0"
+	for i, c := range t.Key {
+		ofRows = fmt.Sprintf("hash_array_extended(array[t.%s], %s)", c.Ident(), ofRows)
+		ofEntries = fmt.Sprintf("hash_array_extended(array[l.k%d], %s)", i, ofEntries)
+	}
+	s.run.LiveBefore = []int64{0}
+	return tx.QueryRow(ctx, fmt.Sprintf(`select count(*), sum(%s) is not distinct from (select sum(%s) from %s l where %s) from %s t where %s`,
+		ofRows, ofEntries, t.Ledger(), entryIsLive, t.Ident(), s.inRange)).Scan(&s.run.LiveBefore[0], &s.run.Agreed)
 }
+
+// entryIsLive is true when, by the entry l, its row should be there and live.
+const entryIsLive = "l.version > '-infinity' and not l.flagged and l.swept > l.seen is not true"
 
 // mostPlaces is the most rows that Mark goes straight to, instead of searching again.
 const mostPlaces = 100_000
@@ -70,7 +89,12 @@ const mostPlaces = 100_000
 func (s *Sweep) Missing(ctx context.Context, tx pgx.Tx) ([]int64, error) {
 	var place string
 	var places []string
-	counts, err := s.byWindow(ctx, tx, "t.ctid::text from %s t where %s", s.missing(), &place, func() int64 {
+	query := "t.ctid::text from " + s.table.Ident() + " t where " + s.missing()
+	if s.run.Agreed { // then the ledger, which is far smaller, knows where to look
+		query = fmt.Sprintf("place from %s l, lateral (select t.ctid::text place from %s t where %s and %s limit 1) t where %s and l.seen < %s",
+			s.table.Ledger(), s.table.Ident(), s.table.Entry(), s.inRange, entryIsLive, TimeLiteral(s.run.StartedAt))
+	}
+	counts, err := s.byWindow(ctx, tx, query, &place, func() int64 {
 		if len(places) <= mostPlaces {
 			places = append(places, `"`+place+`"`)
 		}
@@ -88,13 +112,13 @@ func (s *Sweep) missing() string {
 }
 
 // byWindow selects each row's window and one more value, and adds up their weights.
-func (s *Sweep) byWindow(ctx context.Context, tx pgx.Tx, query, condition string, value any, weight func() int64) ([]int64, error) {
+func (s *Sweep) byWindow(ctx context.Context, tx pgx.Tx, query string, value any, weight func() int64) ([]int64, error) {
 	counts := make([]int64, max(1, len(s.run.Windows)))
 	if !s.table.Exists {
 		return counts, nil
 	}
 	var window int64
-	rows, _ := tx.Query(ctx, "select greatest(1, "+s.window+"), "+fmt.Sprintf(query, s.table.Ident(), condition))
+	rows, _ := tx.Query(ctx, "select greatest(1, "+s.window+"), "+query)
 	_, err := pgx.ForEachRow(rows, []any{&window, value}, func() error {
 		counts[window-1] += weight()
 		return nil

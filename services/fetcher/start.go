@@ -203,7 +203,7 @@ func (s *start) planSync(ctx context.Context, tx pgx.Tx) (p store.Plan, err erro
 	}
 	sweep, err := s.table.Sweep(&p.Run)
 	if err == nil {
-		p.LiveBefore, err = sweep.Live(ctx, tx)
+		err = sweep.Survey(ctx, tx)
 	}
 	return p, err
 }

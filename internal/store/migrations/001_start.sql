@@ -97,6 +97,7 @@ create table sluice.runs (
     cursor_rule  text not null check (cursor_rule in ('', 'range', 'newest')),
     windows      timestamptz[], -- where each window of a sweep begins
     live_before  bigint[],      -- the rows that were live in each, for the guard
+    agreed       boolean not null default false, -- they were just those that the ledger had as live
     segments     integer not null,
     confirmed    boolean not null default false, -- the confirming read has begun
     resumed      boolean not null default false,

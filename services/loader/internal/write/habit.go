@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/table"
 	"github.com/sluice/sluice/proto/sluicev1"
 )
@@ -17,8 +18,9 @@ import (
 type habit struct {
 	run int64
 	how method
-	// scattered reports that a batch's keys lay far apart in the table's index.
-	scattered bool
+	// scattered reports that a batch's keys lay far apart in the table's index,
+	// and close that those of the last lay together.
+	scattered, close bool
 }
 
 // errNotKnown means that presumeKnown did not hold.
@@ -74,27 +76,48 @@ func (s *sheet) advanceKnown(keys *input, advanced *bool) statement {
 	in, n := withVersions(keys, (*sighting).position), len(s.table.Key)
 	joined := table.Join(s.table.Key, " and ", func(i int, _ *table.Column) string { return fmt.Sprintf("l.k%d = any (array[u.c%[1]d])", i) })
 	return statement{sql: fmt.Sprintf(`update %s l set version = %s, seen = %[2]s, position = u.c%d, flagged = u.c%d
-		from %s where %s and l.seen < %[2]s and l.swept > %[2]s is not true and not l.inherited`,
-		s.table.Ledger(), table.TimeLiteral(s.fetchedAt), n, n+1, in, joined),
+		from %s where %s and %s`,
+		s.table.Ledger(), table.TimeLiteral(s.fetchedAt), n, n+1, in, joined, s.isOlder()),
 		in: in, done: func(rows int64) { *advanced = rows == int64(len(keys.sightings)) }}
+}
+
+// advanceClose is advanceKnown by one walk along the index, for a page's only
+// batch. No other sighting then has its time, so positions can be left at 0.
+//
+// It locks the entries in the order of the disk, and so must never wait for one.
+func (s *sheet) advanceClose(keys *input, advanced *bool) statement {
+	known := s.advanceKnown(keys, advanced)
+	ledgerKey := s.table.LedgerKeyOf("")
+	known.in, known.sql = keys, fmt.Sprintf(`update %[1]s l set version = %[2]s, seen = %[2]s, position = 0, flagged = false
+		where ctid = any (array(
+			select ctid from (select ctid, %[3]s from %[1]s where %[4]s) near where ((%[3]s) in (select %[5]s from %[6]s)) is true))
+		and %[7]s`, s.table.Ledger(), table.TimeLiteral(s.fetchedAt), ledgerKey, keys.span(ledgerKey), s.inputKey(), keys, s.isOlder())
+	return known
+}
+
+// isOlder is true of an entry l that a sighting advances with no more to be said.
+func (s *sheet) isOlder() string {
+	return fmt.Sprintf("l.seen < %[1]s and l.swept > %[1]s is not true and not l.inherited", table.TimeLiteral(s.fetchedAt))
+}
+
+// span returns the end of a query that walks an index from the first of some
+// sorted keys to the last. It gives up once it has met as many others.
+func (in *input) span(key string) string {
+	at := func(n int) string {
+		return table.Join(in.wires, ", ", func(i int, wire string) string { return fmt.Sprintf("($%d::%s[])[%d]::%s", i+1, wire, n, in.casts[i]) })
+	}
+	return fmt.Sprintf("(%[1]s) >= (%[2]s) and (%[1]s) <= (%[3]s) order by %[1]s limit %[4]d", key, at(1), at(len(in.sightings)), 2*len(in.sightings))
 }
 
 // skim is lookUp for sorted keys that lie close together, as when a source
 // lists by id. One walk along the index costs a third of a descent for each.
 // It may miss rows, which lookUp must then be asked for.
-func (s *sheet) skim(sightings []*sighting) (statement, error) {
-	t, n := s.table, len(s.table.Key)
-	ends := s.keys([]*sighting{sightings[0], sightings[len(sightings)-1]})
-	end := func(i int) string {
-		return table.Join(t.Key, ", ", func(k int, _ *table.Column) string {
-			return fmt.Sprintf("($%d::%s[])[%d]::%s", k+1, ends.wires[k], i, ends.casts[k])
-		})
-	}
+func (s *sheet) skim(keys *input) (statement, error) {
+	t, n, sightings := s.table, len(s.table.Key), keys.sightings
 	columns, err := s.storedColumns()
-	sql := fmt.Sprintf("select %[1]s, %[2]s from %[3]s t where (%[1]s) >= (%[4]s) and (%[1]s) <= (%[5]s) order by %[1]s limit %[6]d",
-		t.KeyOf("t"), columns, t.Ident(), end(1), end(2), 2*len(sightings))
+	sql := fmt.Sprintf("select %s, %s from %s t where %s", t.KeyOf("t"), columns, t.Ident(), keys.span(t.KeyOf("t")))
 	var key []byte
-	return statement{sql: sql, in: ends, each: func(row [][]byte) {
+	return statement{sql: sql, in: keys, each: func(row [][]byte) {
 		key = key[:0]
 		for _, value := range row[:n] {
 			key = appendBytes(key, value)
@@ -119,20 +142,25 @@ func (tx *transaction) enterAsKnown(ctx context.Context, s *sheet, sightings []*
 	skimming := !tx.habit.scattered && s.table.PrimaryKey() == s.table.KeyOf("")
 	read, err := s.lookUp(keys)
 	if skimming {
-		read, err = s.skim(sightings)
+		read, err = s.skim(keys)
 	}
 	if err != nil {
 		return err
 	}
 	var advanced bool
-	if err := execute(ctx, tx.conn.PgConn(), s.advanceKnown(keys, &advanced), read); err != nil {
+	statements := []statement{s.advanceKnown(keys, &advanced), read}
+	walking := tx.habit.close && s.batch.GetCount() == 1 && !slices.ContainsFunc(sightings, func(g *sighting) bool { return g.flagged })
+	if walking {
+		statements = []statement{lockTimeout("1ms"), s.advanceClose(keys, &advanced), lockTimeout(lockPatience), read}
+	}
+	switch err := execute(ctx, tx.conn.PgConn(), statements...); {
+	case err == nil && !advanced, walking && store.Locked(err):
+		return errNotKnown
+	case err != nil:
 		return err
 	}
-	if !advanced {
-		return errNotKnown
-	}
 	missed := those(sightings, func(g *sighting) bool { return !g.stored.exists })
-	if !skimming || len(missed) == 0 {
+	if tx.habit.close = skimming && len(missed) == 0; !skimming || len(missed) == 0 {
 		return nil
 	}
 	tx.habit.scattered = len(missed) > len(sightings)/2
@@ -140,4 +168,8 @@ func (tx *transaction) enterAsKnown(ctx context.Context, s *sheet, sightings []*
 		return err
 	}
 	return execute(ctx, tx.conn.PgConn(), read)
+}
+
+func lockTimeout(after string) statement {
+	return statement{sql: "set local lock_timeout = '" + after + "'", in: &input{}}
 }

@@ -43,6 +43,9 @@ type transaction struct {
 	habit habit
 }
 
+// lockPatience is how long a batch waits for a lock before it is handed back.
+const lockPatience = "1s"
+
 var buffers = sync.Pool{New: func() any { return new(copyBuffer) }}
 
 func (tx *transaction) run(ctx context.Context, db *store.DB) (receipt store.Receipt, err error) {
@@ -97,9 +100,9 @@ func (tx *transaction) begin(ctx context.Context) (unfilled []*table.Table, err 
 
 	opening := &pgx.Batch{}
 	opening.Queue("begin isolation level read committed")
-	opening.Queue(`select set_config('lock_timeout', '1s', true), set_config('idle_in_transaction_session_timeout', '10s', true),
+	opening.Queue(`select set_config('lock_timeout', $2, true), set_config('idle_in_transaction_session_timeout', '10s', true),
 		set_config('jit', 'off', true), set_config('enable_hashjoin', $1, true), set_config('enable_mergejoin', $1, true),
-		set_config('enable_seqscan', $1, true)`, fmt.Sprint(!tx.sheet.table.Indexed))
+		set_config('enable_seqscan', $1, true)`, fmt.Sprint(!tx.sheet.table.Indexed), lockPatience)
 	store.QueueAdmit(opening, tx.batch, &wanted)
 	for i, t := range tables {
 		t.QueueCheck(opening, &checks[i])

@@ -63,7 +63,7 @@ func (w *Writer) Write(ctx context.Context, batch *sluicev1.Batch) (receipt stor
 		case errors.Is(err, errStale) || store.Missing(err):
 			b.forget(s.table)
 		case store.BadData(err) && habit.how == presumeNew, errors.Is(err, errNotKnown):
-			habit.how = ordinary
+			habit.how, habit.close = ordinary, false
 			b.learn(habit)
 		case store.BadData(err) && habit.how != isolating:
 			habit.how = isolating
