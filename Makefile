@@ -1,13 +1,16 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 TOOLS := $(CURDIR)/.tools
 
-.PHONY: help demo build test test-all lint generate bench postgres
+.PHONY: help demo vending build test test-all lint generate bench postgres
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: postgres build ## Sync a sample API into a private PostgreSQL
 	bin/sluice demo
+
+vending: postgres build ## Load, check and report on a sample fleet of vending machines
+	go run ./examples/vending
 
 build: ## Build bin/sluice
 	go build -o bin/sluice ./cmd/sluice

@@ -27,6 +27,7 @@ var exampleVariables = map[string]string{
 	"CRM_DSN":      "postgres://127.0.0.1/crm",
 	"SHOPIFY_SHOP": "acme", "SHOPIFY_TOKEN": exampleToken,
 	"BILLIARDS_URL": "http://127.0.0.1:8080", "BILLIARDS_TOKEN": exampleToken, "BILLIARDS_START": "2025-01-01", "STORE_ID": "7",
+	"VENDING_URL": "http://127.0.0.1:8080", "VENDING_TOKEN": exampleToken, "VENDING_START": "2025-01-01", "VENDING_FILES": "fleet",
 }
 
 func TestEveryExampleLoadsAndIsListed(t *testing.T) {

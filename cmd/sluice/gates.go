@@ -14,14 +14,14 @@ import (
 
 // This file prints what checks have found, and what became of models.
 
-// printOffenders prints the samples of a run's failed checks, and of its models'.
+// printOffenders prints the samples of a run's failed checks, and of its models'. Rejects have a command of their own.
 func (a *app) printOffenders(run store.Report) {
 	findings := slices.Clone(run.Checks)
 	for _, b := range run.Models {
 		findings = append(findings, b.Checks...)
 	}
 	for _, f := range findings {
-		if f.Result == store.ResultFailed && len(f.Sample) > 0 {
+		if f.Result == store.ResultFailed && f.Severity != store.SeverityReject && len(f.Sample) > 0 {
 			a.stderr.Sayf("  %s:", f.Check)
 			printSample(a.stderr, f)
 		}
@@ -79,7 +79,10 @@ func (a *app) printBuilds(runs []store.Report) error {
 	for _, b := range builds {
 		rows, took, remark := none, none, ""
 		if b.Status == store.BuildBuilt {
-			rows, took = humanize.Comma(b.Rows), screen.Span(time.Duration(b.Seconds*float64(time.Second)))
+			took = screen.Span(time.Duration(b.Seconds * float64(time.Second)))
+		}
+		if b.Rows != nil {
+			rows = humanize.Comma(*b.Rows)
 		}
 		if b.Status == store.BuildWaiting {
 			remark = b.Reason

@@ -45,11 +45,7 @@ func (in *inspection) modelValues(ctx context.Context, c *sluicev1.Check, f *sto
 	if err := in.tx.QueryRow(ctx, "select count(*) from "+looked).Scan(&total); err != nil {
 		return err
 	}
-	columns := r.columns
-	for _, column := range in.table.Columns[:min(len(in.table.Columns), 3)] { // which mostly tell what row it is
-		columns = union(columns, []string{column.Name})
-	}
-	h, err := in.offenders(ctx, c, f, looked+" and "+r.bad, columns)
+	h, err := in.offenders(ctx, c, f, looked+" and "+r.bad, union(telling(in.table), r.columns))
 	found := r.found(f.Rows, total)
 	if float64(f.Rows) <= r.share*float64(total) {
 		f.Rows, h.Standing = 0, nil

@@ -95,6 +95,24 @@ func mentioned(t *table.Table, condition string) (names []string) {
 	return names
 }
 
+// telling returns the columns by which a person would know a row: its key, or
+// where that is a hash or there is none, its first few as well.
+func telling(t *table.Table) (names []string) {
+	const few = 3
+	for _, c := range t.Key {
+		names = append(names, c.Name)
+	}
+	if len(names) > 0 && !slices.Contains(names, table.ContentHash) && !slices.Contains(names, table.SourcePosition) {
+		return names
+	}
+	for _, c := range t.Columns {
+		if len(names) < len(t.Key)+few && c.Name != table.Payload && !slices.Contains(names, c.Name) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
 // union returns the names in both lists, each once.
 func union(first, second []string) []string {
 	return append(slices.Clone(first), slices.DeleteFunc(slices.Clone(second), func(name string) bool { return slices.Contains(first, name) })...)

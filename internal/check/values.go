@@ -26,7 +26,7 @@ func (in *taskInspection) values(ctx context.Context, c *sluicev1.Check, f *stor
 		return err
 	}
 	var sample string
-	f.Columns, sample = shown(union(t.KeyNames(), r.columns))
+	f.Columns, sample = shown(union(telling(t), r.columns))
 	kept, among := "select * from offending", "select count(*) from "+looked
 	if r.share > 0 {
 		kept, among = "select * from suspects where run_id in (select run_id from failed)", "select coalesce(sum(n), (select sum(n) from runs), 0) from failed"
@@ -94,7 +94,7 @@ func (in *taskInspection) rejected(ctx context.Context, c *sluicev1.Check, f *st
 	if err != nil {
 		return err
 	}
-	f.Expected, f.Columns = r.expected, []string{"key"}
+	f.Expected, f.Columns = r.expected, []string{"key", "record"}
 	f.Rows, f.Sample, err = store.RejectedBy(ctx, in.tx, in.run, store.FailsCheck(c), sampleRows)
 	judge(f, screen.Count(f.Rows, "record")+" to reject")
 	return err

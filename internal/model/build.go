@@ -100,11 +100,11 @@ func (b *build) conclude(ctx context.Context, err error) error {
 		r.Status = store.BuildUnchanged
 		return nil
 	case errors.Is(err, errHeld):
-		r.Status, r.Rows, r.Reason = store.BuildHeld, 0, r.Checks.Holding().String()
+		r.Status, r.Rows, r.Reason = store.BuildHeld, nil, r.Checks.Holding().String()
 	case check.Interrupted(ctx, err):
 		return err
 	default:
-		r.Status, r.Rows, r.Reason = store.BuildFailed, 0, store.Text(store.ExplainFully(err))
+		r.Status, r.Rows, r.Reason = store.BuildFailed, nil, store.Text(store.ExplainFully(err))
 	}
 	if b.checks.Findings != nil {
 		if err := check.Remember(ctx, b.tx, store.Owner{Pipeline: b.Pipeline, Name: b.GetName()}, b.run.ID, b.checks); err != nil {
@@ -211,7 +211,7 @@ func (b *build) fill(ctx context.Context, t *table.Table, rows string) error {
 		return b.fillPartitions(ctx, t, columns, rows)
 	}
 	done, err := b.tx.Exec(ctx, fmt.Sprintf("insert into %s (%s) select %[2]s from %s t%s", t.Ident(), columns, draft, where(rows)))
-	b.report.Rows = done.RowsAffected()
+	b.report.Rows = new(done.RowsAffected())
 	return err
 }
 

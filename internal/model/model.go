@@ -33,7 +33,7 @@ func Refresh(ctx context.Context, db *store.DB, log *slog.Logger, run *store.Run
 		}
 		switch r := b.report; r.Status {
 		case store.BuildBuilt:
-			log.Info("model built", "pipeline", m.Pipeline, "model", r.Model, "rows", r.Rows, "seconds", r.Seconds)
+			log.Info("model built", "pipeline", m.Pipeline, "model", r.Model, "seconds", r.Seconds)
 		case store.BuildHeld, store.BuildFailed:
 			log.Error("model not built", "pipeline", m.Pipeline, "model", r.Model, "status", r.Status, "reason", r.Reason)
 			fallthrough

@@ -44,7 +44,7 @@ func (b *build) fillPartitions(ctx context.Context, t *table.Table, columns, row
 	if err != nil {
 		return err
 	}
-	b.report.Rows = staged.RowsAffected()
+	b.report.Rows = new(staged.RowsAffected())
 	if err := set.Cover(ctx, b.tx, stage); err != nil {
 		return err
 	}

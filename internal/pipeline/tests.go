@@ -44,7 +44,7 @@ func LoadOffline(path string) (*Pipeline, error) { return (&loader{offline: true
 var shapelessKeys = []string{
 	"name", "schema", "alerts", "datasets", "models", "url", "auth", "tls", "rate", "schedule", "path", "headers", "params", "query", "body", "form",
 	"ok", "errors", "retry", "timeout", "concurrency", "paging", "time", "for_each", "deletes", "description", "checks", "history",
-	"quiet_after", "database", "source_table", "chunk", "where",
+	"quiet_after", "datasets", "naming", "files", "database", "source_table", "chunk", "where",
 }
 
 // dispensable reports whether this load can do without a value.

@@ -29,8 +29,8 @@ type Build struct {
 	Status BuildStatus `json:"status"`
 	// Reason is why it waits, is held or has failed.
 	Reason string `json:"reason"`
-	// Rows is how many were written. Days is how many were rebuilt; nil if all were.
-	Rows    int64    `json:"rows"`
+	// Rows is how many were written; nil unless a table was built. Days is how many were rebuilt; nil if all were.
+	Rows    *int64   `json:"rows"`
 	Days    *int     `json:"days"`
 	Checks  Findings `json:"checks"`
 	Seconds float64  `json:"seconds"`

@@ -100,12 +100,12 @@ func UsualRecords(ctx context.Context, q Querier, run *Run, reach sluicev1.Check
 // FailsCheck is the reason given to a record that a check rejects.
 func FailsCheck(c *sluicev1.Check) string { return `it fails the check "` + c.GetName() + `"` }
 
-// RejectedBy counts the records that a run last rejected for a reason, and returns some of their keys.
-func RejectedBy(ctx context.Context, q Querier, run *Run, reason string, examples int) (count int64, keys [][]*string, err error) {
-	err = q.QueryRow(ctx, `with rejected as (select key from sluice.rejects where (task_id, run_id, column_name) = ($1, $2, '') and reason = $3)
-		select count(*), (select json_agg(array[left(key, 200)]) from (select * from rejected order by key limit $4) k) from rejected`,
-		run.Task, run.ID, reason, examples).Scan(&count, &keys)
-	return count, keys, err
+// RejectedBy counts the records that a run last rejected for a reason, and returns some, each with its key.
+func RejectedBy(ctx context.Context, q Querier, run *Run, reason string, examples int) (count int64, records [][]*string, err error) {
+	err = q.QueryRow(ctx, `with rejected as (select key, content from sluice.rejects where (task_id, run_id, column_name) = ($1, $2, '') and reason = $3)
+		select count(*), (select json_agg(array[left(key, 200), left(convert_from(content, 'UTF8'), 1000)]) from (select * from rejected order by key limit $4) k) from rejected`,
+		run.Task, run.ID, reason, examples).Scan(&count, &records)
+	return count, records, err
 }
 
 // UnkeyedRejects counts the records without a key that a task has rejected, as far as they are kept.
