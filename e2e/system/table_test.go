@@ -70,6 +70,29 @@ func TestAwkwardNamesKeepTheirColumns(t *testing.T) {
 	w.expect(values+"2", "102")
 }
 
+func TestTasksThatSpellAFieldDifferentlyShareItsColumn(t *testing.T) {
+	w := newWorld(t)
+	w.pipeline(`tasks:
+  a: {table: t, key: [owner_id, id]}
+  b: {table: t, key: [owner_id, id]}
+  c: {table: t, key: [owner_id, id]}`)
+	w.has(`{"id": 1, "owner_id": 7, "unit_cost": 101}`)
+	w.run("a").did("inserted=1")
+	w.has(`{"id": 2, "ownerId": 8, "unitCost": 102}`)
+	w.run("b").did("inserted=1")
+	w.expect("select owner_id, unit_cost from t order by id", "7|101", "8|102")
+	w.expect(columnTypes, "id bigint, owner_id bigint, unit_cost bigint, payload jsonb, content_hash text, fetched_at timestamp with time zone, is_delete smallint")
+
+	// In one source two spellings are two fields, whichever of them the other tasks have had.
+	const values = `select unit_cost, string_agg(value, ' ' order by value) from t, jsonb_each_text(to_jsonb(t)) where value ~ '^1\d\d$' and id = %d group by 1`
+	w.has(`{"id": 3, "owner_id": 9, "unit_cost": 103, "unitCost": 104}`)
+	w.run("c").did("inserted=1")
+	w.expect(fmt.Sprintf(values, 3), "103|103 104")
+	w.has(`{"id": 4, "ownerId": 9, "unit_cost": 105, "unitCost": 106}`)
+	w.run("b").did("inserted=1")
+	w.expect(fmt.Sprintf(values, 4), "106|105 106")
+}
+
 func TestARecordWiderThanATableLoads(t *testing.T) {
 	w := newWorld(t)
 	w.task("")

@@ -38,7 +38,7 @@ func CopyEmpty(ctx context.Context, tx pgx.Tx, name, from, to string) error {
 	_, err = tx.Exec(ctx, `
 		with original as (select * from sluice.tables where (schema_name, table_name) = ($1, $3) and relation = to_regclass($4)),
 		twin as (insert into sluice.tables (schema_name, table_name, made) select $2, $3, made from original returning id)
-		insert into sluice.fields select twin.id, path, column_name, added from twin, original join sluice.fields on table_id = original.id`, from, to, name, original)
+		insert into sluice.fields select twin.id, pipeline, task, path, column_name, added from twin, original join sluice.fields on table_id = original.id`, from, to, name, original)
 	return err
 }
 

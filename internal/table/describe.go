@@ -44,14 +44,7 @@ func Describe(ctx context.Context, tx pgx.Tx, task *sluicev1.Task) (*Table, erro
 		t.indexes, err = pgx.CollectRows(rows, pgx.RowToStructByPos[index])
 		return err
 	})
-	batch.Queue(`select path, column_name, added from sluice.fields f join sluice.tables b on b.id = f.table_id
-		where (schema_name, table_name) = ($1, $2)`, t.target().GetSchema(), t.target().GetTable()).Query(func(rows pgx.Rows) error {
-		fields, err := pgx.CollectRows(rows, pgx.RowToStructByPos[field])
-		for _, f := range fields {
-			t.fields[pathKey(f.Path)] = f
-		}
-		return err
-	})
+	t.queueFields(batch)
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
 		return nil, fmt.Errorf("describe %s: %w", t, err)
 	}

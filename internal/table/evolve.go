@@ -71,12 +71,21 @@ func (e Evolution) Apply(ctx context.Context, t *Table, c Change) (err error) {
 		return fmt.Errorf("change %s: %w", t, err)
 	}
 	fields := slices.DeleteFunc(slices.Clone(c.remember), func(f field) bool { return f.Added && !added })
-	_, err = e.Tx.Exec(ctx, `
-		with new as (select * from jsonb_to_recordset(nullif($2::jsonb, 'null')) n ("Path" text[], "Column" text, "Added" boolean)),
-		replaced as (delete from sluice.fields where table_id = $1 and path in (select "Path" from new)),
-		remembered as (insert into sluice.fields select $1, * from new)
-		update sluice.tables set revision = revision + 1 where id = $1`, t.id, store.JSON(fields))
-	return err
+	batch := &pgx.Batch{}
+	t.queueRemember(batch, fields)
+	if t.concernsOthers(c) {
+		batch.Queue(`update sluice.tables set revision = revision + 1 where id = $1`, t.id)
+	}
+	return e.Tx.SendBatch(ctx, batch).Close()
+}
+
+// concernsOthers is false for a change that only gives a task's fields columns
+// that are filled already. Many tasks can then join a table without each
+// making the batches of the rest start over.
+func (t *Table) concernsOthers(c Change) bool {
+	taken := t.taken()
+	c.remember = slices.DeleteFunc(slices.Clone(c.remember), func(f field) bool { return taken[f.Column] })
+	return !c.Empty()
 }
 
 func (d Definition) sql() string { return pgx.Identifier{d.Name}.Sanitize() + " " + d.SQL }

@@ -36,7 +36,7 @@ func Foresee(ctx context.Context, tx pgx.Tx, batch *sluicev1.Batch) (*Forecast, 
 	if err != nil {
 		return nil, err
 	}
-	d := &draft{Table: t, fields: batch.GetFields(), declared: t.declarations(), taken: t.taken()}
+	d := &draft{Table: t, fields: batch.GetFields(), declared: t.declarations(), taken: t.claimed()}
 	d.match()
 	d.look(batch.GetRows())
 	if err := d.grow(); err != nil {

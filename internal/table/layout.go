@@ -1,7 +1,6 @@
 package table
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -147,15 +146,6 @@ func (t *Table) mapped(declared map[*Column]*sluicev1.Column) []*Column {
 		}
 	}
 	return columns
-}
-
-// taken returns the names that fields have been given.
-func (t *Table) taken() map[string]bool {
-	taken := make(map[string]bool, len(t.fields))
-	for f := range maps.Values(t.fields) {
-		taken[f.Column] = true
-	}
-	return taken
 }
 
 // columnOf returns the column that a field has already, or nil.

@@ -55,7 +55,7 @@ type Refused map[string]string
 // Needs works out how the table must change for a batch, leaving out what has
 // been refused. A table that does not exist needs nothing until a row has a key.
 func (t *Table) Needs(fields []*sluicev1.Field, rows []*sluicev1.Row, refused Refused) (Change, error) {
-	d := &draft{Table: t, fields: fields, declared: t.declarations(), taken: t.taken(), refused: refused}
+	d := &draft{Table: t, fields: fields, declared: t.declarations(), taken: t.claimed(), refused: refused}
 	d.match()
 	d.look(rows)
 	if err := d.grow(); err != nil {
@@ -72,7 +72,7 @@ type draft struct {
 	*Table
 	fields   []*sluicev1.Field
 	declared map[*Column]*sluicev1.Column
-	taken    map[string]bool
+	taken    map[string]bool // by the task's own fields
 	refused  Refused
 
 	columns []*Column      // by field; nil while it has none
@@ -110,11 +110,11 @@ func (d *draft) byClaim() (order []int) {
 }
 
 // match finds each field a column among those that exist. Where columns are
-// added, each has one field. Elsewhere the spellings of a name share one.
+// added, each has one field of a task. Elsewhere the spellings of a name share one.
 func (d *draft) match() {
 	d.columns = make([]*Column, len(d.fields))
 	for i, f := range d.fields {
-		d.columns[i] = d.columnOf(f, d.declared)
+		d.columns[i] = d.claim(f)
 	}
 	alike := map[string][]*Column{}
 	for _, c := range d.Columns {
@@ -331,7 +331,7 @@ func (d *draft) name(f *sluicev1.Field) string {
 			slices.ContainsFunc(d.Task.GetShape().GetColumns(), func(c *sluicev1.Column) bool { return c.GetName() == name })
 	}
 	name := d.Table.fields[pathKey(f.GetPath())].Column
-	if name == "" || inUse(name) {
+	if name == "" || inUse(name) || d.Table.fields[pathKey(f.GetPath())].Borrowed && d.taken[name] {
 		name = column.Distinct(f.GetPath(), func(name string) bool { return d.taken[name] || inUse(name) })
 	}
 	d.taken[name] = true

@@ -93,15 +93,6 @@ type index struct {
 	Primary, Unique bool
 }
 
-// field is a place in a record and the column that it was given.
-type field struct {
-	Path   []string
-	Column string
-	Added  bool // by Sluice
-}
-
-func pathKey(path []string) string { return strings.Join(path, "\x00") }
-
 func (t *Table) target() *sluicev1.Target { return t.Task.GetTarget() }
 
 // String returns the table's name for a message.

@@ -20,9 +20,11 @@ create table sluice.tables (
     unique (schema_name, table_name)
 );
 
--- The column that each field of a source was given.
+-- The column that each field of a task's source was given.
 create table sluice.fields (
     table_id    integer not null references sluice.tables on delete cascade,
+    pipeline    text not null,
+    task        text not null,
     path        text[] not null,
     column_name text not null,
     added       boolean not null -- by Sluice
