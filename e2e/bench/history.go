@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -17,38 +18,50 @@ const (
 	copiedTask  = "  orders: {path: /orders, deletes: all, history: {full: {every: day%s}}}\n"
 )
 
-// history measures what a chain and increments add to a re-sync on the next day.
+// history measures what a chain and increments add to a re-sync. Each round is
+// a new day, on which 1% of the orders are refunded, or are paid again.
 func (b *bench) history(ctx context.Context) ([]figure, error) {
-	first := newEdition(b.records, pageSize).renderedAhead()
-	changed := first.refund(oneIn(100)).renderedAhead()
-	want := effect{live: b.records, updated: changed.count(changed.refunded)}
-	resync := func(name, task string, into *samples, check func(*site) error) error {
+	paid := newEdition(b.records, pageSize).renderedAhead()
+	refunded := paid.refund(oneIn(100)).renderedAhead()
+	want := effect{live: b.records, updated: refunded.count(refunded.refunded)}
+	days := func(name, task string, into *samples, check func(*site) error) error {
 		return b.at(ctx, pageSize, task, func(s *site) error {
-			if _, err := s.fill(ctx, "First load"+name, first, "--date", "2025-01-01"); err != nil {
-				return err
+			err := s.settle(ctx, "First load"+name, paid)
+			for round := 0; round < b.rounds && err == nil; round++ {
+				day := epoch.AddDate(0, 0, round+1).Format(time.DateOnly)
+				err = into.add(s.follow(ctx, "1% changed"+name, []edition{refunded, paid}[round%2], want, "--date", day))
 			}
-			if _, err := s.conn.Exec(ctx, "vacuum analyze"); err != nil { // as it would have been by the next day
-				return err
-			}
-			if err := into.add(s.follow(ctx, "1% changed"+name, changed, want, "--date", "2025-01-02")); err != nil {
+			if err != nil {
 				return err
 			}
 			return check(s)
 		})
 	}
 	var plain, chained samples
-	for range b.rounds {
-		if err := resync("", snapshotTask, &plain, func(*site) error { return nil }); err != nil {
-			return nil, err
-		}
-		err := resync(", history", chainedTask, &chained, func(s *site) error {
-			return s.counts(ctx, 2*want.updated, `select id from orders_chain where start_dt = '2025-01-02' union all select id from orders_incremental where ds = '2025-01-02'`)
-		})
-		if err != nil {
-			return nil, err
-		}
+	if err := days("", snapshotTask, &plain, func(*site) error { return nil }); err != nil {
+		return nil, err
+	}
+	err := days(", history", chainedTask, &chained, func(s *site) error {
+		entries := int64(b.records) + int64(b.rounds)*want.updated
+		return errors.Join(s.counts(ctx, entries, "table orders_chain"), s.counts(ctx, entries, "table orders_incremental"))
+	})
+	if err != nil {
+		return nil, err
 	}
 	return []figure{ratio("1% changed, chain and increments / none", chained.seconds(), plain.seconds(), "s", 1.2, 1.1)}, nil
+}
+
+// settle loads the first day, and leaves the tables as autovacuum would have by the next.
+func (s *site) settle(ctx context.Context, name string, e edition) error {
+	if _, err := s.fill(ctx, name, e, "--date", epoch.Format(time.DateOnly)); err != nil {
+		return err
+	}
+	return s.exec(ctx, "vacuum analyze")
+}
+
+func (s *site) exec(ctx context.Context, statements string) error {
+	_, err := s.conn.Exec(ctx, statements)
+	return err
 }
 
 // copy measures a full copy against a plain one. It takes the steps that follow
@@ -56,22 +69,17 @@ func (b *bench) history(ctx context.Context) ([]figure, error) {
 func (b *bench) copy(ctx context.Context) ([]figure, error) {
 	var plain, copies samples
 	err := b.at(ctx, pageSize, fmt.Sprintf(copiedTask, ""), func(s *site) error {
-		_, err := s.fill(ctx, "First load, full copy", newEdition(b.records, pageSize), "--date", "2025-01-01")
-		if err == nil {
-			_, err = s.conn.Exec(ctx, "vacuum analyze")
-		}
+		err := s.settle(ctx, "First load, full copy", newEdition(b.records, pageSize))
 		for round := 0; round < b.rounds && err == nil; round++ {
-			if err = plain.add(s.timed(ctx, "INSERT … SELECT", func(*sample) error {
-				_, err := s.conn.Exec(ctx, fmt.Sprintf("create table plain_%d (like orders); insert into plain_%[1]d select * from orders", round))
-				return err
-			})); err == nil {
-				err = copies.add(s.followAgain(ctx, epoch.AddDate(0, 0, round+1)))
-			}
+			err = errors.Join(
+				plain.add(s.timed(ctx, "INSERT … SELECT", func(*sample) error {
+					return s.exec(ctx, "create table plain (like orders); insert into plain select * from orders")
+				})),
+				s.exec(ctx, "drop table plain; truncate orders_full"), // or autovacuum would run beside the next
+				copies.add(s.followAgain(ctx, epoch.AddDate(0, 0, round+1))),
+				s.counts(ctx, int64(b.records), "table orders_full"), s.exec(ctx, "truncate orders_full"))
 		}
-		if err != nil {
-			return err
-		}
-		return s.counts(ctx, int64((b.rounds+1)*b.records), "select from orders_full")
+		return err
 	})
 	if err != nil {
 		return nil, err
