@@ -90,3 +90,16 @@ func TestAModelIsPartitioned(t *testing.T) {
 	w.run().says("needs a column of times, and id is bigint")
 	w.expect(modelled, "1|m_20250201", "2|m_20250131")
 }
+
+func TestAKeyStaysUniqueAcrossPartitions(t *testing.T) {
+	w := newWorld(t)
+	w.task("key: [site, id], scope: {site: a}, partition: {by: at, every: day}")
+	w.has(dated(0, 1))
+	w.run().did("inserted=1")
+	w.sql("insert into t (site, id, at) select 'a', n, now() - interval '1 day' from generate_series(-3000, 3000) n where n <> 0")
+	w.has(dated(-1, 5), dated(1, 6)) // close together, though not as bytes
+	w.run().did("updated=2")
+	w.has(dated(-3000, 7), dated(3000, 8), dated(3001, 8)) // far apart
+	w.run().did("inserted=1 updated=2")
+	w.expect("select count(*), count(distinct id) from t", "6002|6002")
+}

@@ -26,6 +26,9 @@ import (
 // partitionsField is the name under which partitions are Refused.
 const partitionsField = "its partitions"
 
+// Partitioned reports whether Sluice makes the table's partitions.
+func (t *Table) Partitioned() bool { return t.partitions != nil }
+
 func (t *Table) identifier() pgx.Identifier {
 	return pgx.Identifier{t.target().GetSchema(), t.target().GetTable()}
 }

@@ -52,12 +52,7 @@ func (tx *transaction) enter(ctx context.Context, s *sheet, sightings []*sightin
 	case plain && tx.how == presumeKnown && s == tx.sheet && s.plainlyKeyed():
 		return tx.enterAsKnown(ctx, s, sightings)
 	}
-	keys := s.keys(sightings)
-	lookUp, err := s.lookUp(keys)
-	if err != nil {
-		return err
-	}
-	if err := execute(ctx, tx.conn.PgConn(), s.advance(keys, (*sighting).position), lookUp); err != nil {
+	if err := tx.advanceAndLookUp(ctx, s, s.keys(sightings)); err != nil {
 		return err
 	}
 	if older := those(sightings, func(g *sighting) bool { return g.entry.fresh && g.stored.exists }); len(older) > 0 {
