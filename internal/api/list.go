@@ -58,9 +58,15 @@ func newList(task *pipeline.Task, seg source.Segment) *list {
 }
 
 // numbered reports whether pages are asked for by number or offset, so that
-// they can be asked for ahead, and a row can slip between two of them.
+// they can be asked for ahead.
 func (l *list) numbered() bool {
 	return l.paging.Kind == pipeline.PagingPage || l.paging.Kind == pipeline.PagingOffset
+}
+
+// slippery reports whether a delete can make a row slip between two pages. Most
+// next links are a page number or an offset too.
+func (l *list) slippery() bool {
+	return l.numbered() || l.paging.Kind == pipeline.PagingLink
 }
 
 // beyond returns the position n pages after the next one, if all are as wide as

@@ -58,6 +58,8 @@ func TestWhenPagingEnds(t *testing.T) {
 		{name: "a full read's total falls", keys: pages, bodies: []string{data("1 2", total(4)), data("4", total(3))}, ids: "1 2 4", requests: 2},
 		{name: "a window's total falls", keys: pages + window, bodies: []string{data("1 2", total(3)), data("", total(2))},
 			ids: "1 2", requests: 2, incomplete: "fell from 3 to 2"},
+		{name: "a window's total falls between links", keys: "paging: {link: next, total: total}" + window,
+			bodies: []string{data("1 2", total(4)+`,"next":"?p=2"`), data("4", total(3))}, ids: "1 2 4", requests: 2, incomplete: "fell from 4 to 3"},
 		{name: "a window's total rises", keys: pages + window, bodies: []string{data("1 2", total(2)), data("3", total(3))}, ids: "1 2 3", requests: 2},
 		{name: "an empty page names a next", keys: cursor,
 			bodies: []string{data("", `"next":"a"`), data("1", `"next":0`), `{"data":null,"next":""}`}, ids: "1", requests: 3},

@@ -3,14 +3,10 @@ package api
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/sluice/sluice/internal/pipeline"
 	"github.com/sluice/sluice/internal/source"
 )
-
-// maxWarnings is how many warnings a segment reports.
-const maxWarnings = 10
 
 // totals is what a list's pages said of its length.
 type totals struct {
@@ -51,7 +47,7 @@ func (l *list) finish() source.Outcome {
 	case l.task.Sync == pipeline.SyncNew || l.outcome.Partial != "":
 	case l.records < t.least:
 		l.incomplete("the source states a total of %d, but its pages held %d", t.least, l.records)
-	case t.fellTo < t.fellFrom && l.numbered() && l.task.Sync == pipeline.SyncWindow:
+	case t.fellTo < t.fellFrom && l.slippery() && l.task.Sync == pipeline.SyncWindow:
 		l.incomplete("the total fell from %d to %d while paging, so a record may have slipped between two pages", t.fellFrom, t.fellTo)
 	case t.least == unstated && l.paging.Total != "" && l.records > 0:
 		l.warn("no page has a total at %s, so completeness was not checked. Check paging.total", l.paging.Total)
@@ -77,22 +73,5 @@ func (l *list) incomplete(format string, args ...any) {
 }
 
 func (l *list) warn(format string, args ...any) {
-	l.outcome = merge(l.outcome, source.Outcome{Warnings: []string{fmt.Sprintf(format, args...)}})
-}
-
-// merge returns the outcome of two lists together. It keeps the first reasons.
-func merge(a, b source.Outcome) source.Outcome {
-	a.Paged = a.Paged || b.Paged
-	a.Stated = a.Stated.Plus(b.Stated)
-	a.Incomplete = cmp.Or(a.Incomplete, b.Incomplete)
-	a.Partial = cmp.Or(a.Partial, b.Partial)
-	if b.Newest.After(a.Newest) {
-		a.Newest = b.Newest
-	}
-	for _, warning := range b.Warnings {
-		if len(a.Warnings) < maxWarnings && !slices.Contains(a.Warnings, warning) {
-			a.Warnings = append(a.Warnings, warning)
-		}
-	}
-	return a
+	l.outcome.Add(source.Outcome{Warnings: []string{fmt.Sprintf(format, args...)}})
 }

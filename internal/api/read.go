@@ -7,10 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
-	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice/sluice/internal/pipeline"
 	"github.com/sluice/sluice/internal/source"
@@ -22,14 +19,17 @@ type reader struct {
 	client *Client
 	task   *pipeline.Task
 	seg    source.Segment
-	stamp  func() (time.Time, error)
-	// publish takes one page at a time, whichever list it is of.
-	publish func(context.Context, source.Page) error
+
+	stamp   func() (time.Time, error)
+	publish func(source.Page) error
 }
 
+// maxFailedLists lets a segment go on past a for_each value that fails, but not past many.
+const maxFailedLists = 3
+
 // Read publishes the pages of a segment: those of its one list, or of a list
-// for each of seg.Each. The pages of a list come in order, without the empty
-// ones. No function of the sink is called after Read has returned.
+// for each of seg.Each in turn. The pages of a list come in order, without the
+// empty ones. No function of the sink is called after Read has returned.
 //
 // The task is one of the pipeline's, or a copy under the same name.
 func (c *Client) Read(ctx context.Context, task *pipeline.Task, seg source.Segment, sink source.Sink) (source.Outcome, error) {
@@ -41,15 +41,15 @@ func (c *Client) Read(ctx context.Context, task *pipeline.Task, seg source.Segme
 	}
 	r.connect(ctx, sink, stop)
 	outcome, err := r.readLists(ctx)
-	if err != nil {
-		// What stopped the read matters more than what stopping did to a request.
-		return source.Outcome{}, c.scrubError(cmp.Or(context.Cause(ctx), err))
+	// What stopped the read matters more than what stopping did to a request.
+	if err = cmp.Or(context.Cause(ctx), err); err != nil {
+		err = c.scrubError(err)
 	}
 	outcome.Incomplete, outcome.Partial = c.Scrub(outcome.Incomplete), c.Scrub(outcome.Partial)
 	for i, warning := range outcome.Warnings {
 		outcome.Warnings[i] = c.Scrub(warning)
 	}
-	return outcome, nil
+	return outcome, err
 }
 
 func (c *Client) newReader(task *pipeline.Task, seg source.Segment) (*reader, error) {
@@ -61,8 +61,8 @@ func (c *Client) newReader(task *pipeline.Task, seg source.Segment) (*reader, er
 }
 
 // connect joins the reader to a sink, any error of which stops the whole read.
-// The sink gets the read's context, not a request's or a list's: calling one of
-// those off must neither look like the sink's failure nor cost it a connection.
+// The sink gets the read's context, not a request's: calling one of those
+// off must neither look like the sink's failure nor cost it a connection.
 func (r *reader) connect(ctx context.Context, sink source.Sink, stop context.CancelCauseFunc) {
 	r.stamp = func() (time.Time, error) {
 		at, err := sink.Stamp(ctx)
@@ -71,12 +71,9 @@ func (r *reader) connect(ctx context.Context, sink source.Sink, stop context.Can
 		}
 		return at, err
 	}
-	var turn sync.Mutex
-	r.publish = func(list context.Context, p source.Page) error {
-		turn.Lock()
-		defer turn.Unlock()
-		if list.Err() != nil {
-			return context.Cause(list)
+	r.publish = func(p source.Page) error {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
 		}
 		err := sink.Publish(ctx, p)
 		if err != nil {
@@ -86,23 +83,19 @@ func (r *reader) connect(ctx context.Context, sink source.Sink, stop context.Can
 	}
 }
 
-func (r *reader) readLists(ctx context.Context) (source.Outcome, error) {
-	lists := r.listValues()
-	outcomes := make([]source.Outcome, len(lists))
-	group, lasting := errgroup.WithContext(ctx)
-	group.SetLimit(r.task.Concurrency)
-	for i, vals := range lists {
-		group.Go(func() (err error) {
-			outcomes[i], err = r.readList(lasting, vals)
-			return err
-		})
+// readLists returns the outcome of the lists that were read, and the first failure.
+func (r *reader) readLists(ctx context.Context) (all source.Outcome, _ error) {
+	var failures []error
+	for _, vals := range r.listValues() {
+		outcome, err := r.readList(ctx, vals)
+		if all.Add(outcome); err != nil {
+			failures = append(failures, err)
+		}
+		if len(failures) == maxFailedLists || ctx.Err() != nil {
+			break
+		}
 	}
-	err := group.Wait()
-	var all source.Outcome
-	for _, outcome := range outcomes {
-		all = merge(all, outcome)
-	}
-	return all, cmp.Or(err, context.Cause(ctx))
+	return all, cmp.Or(failures...)
 }
 
 // listValues returns the run-time values of each of the segment's lists.
@@ -159,7 +152,7 @@ func (r *reader) step(ctx context.Context, l *list, q *flights) error {
 		q.fill(ctx, l)
 	}
 	if publish {
-		err = cmp.Or(r.publish(ctx, r.scrubbed(p, q.values)), err)
+		err = cmp.Or(r.publish(r.scrubbed(p, q.values)), err)
 	}
 	return err
 }

@@ -127,21 +127,12 @@ func TestAFailedStampEndsTheReadAtOnce(t *testing.T) {
 	})
 }
 
-func TestAFailedListIsReportedWhileAnotherPublishes(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		f := serve(t, "", `params: {n: "{each}"}, for_each: [1], concurrency: 2`, func(w http.ResponseWriter, r *http.Request) {
-			if number(r, "n") == 2 {
-				time.Sleep(time.Second)
-				w.WriteHeader(http.StatusBadRequest)
-			}
-			fmt.Fprint(w, data("1"))
-		})
-		sink := f.sink()
-		sink.Publish = func(ctx context.Context, _ source.Page) error { return sleep(ctx, time.Minute) }
-		_, err := f.client.Read(t.Context(), f.task, source.Segment{Each: []string{"1", "2"}}, sink)
-		says(t, "error", message(err), "for 2: GET /t answered 400")
-		equal(t, "the sink is blamed", strings.Contains(message(err), "publish"), false)
-	})
+func TestASegmentGoesOnPastAFewFailedLists(t *testing.T) {
+	f := serve(t, "", `path: "/o/{each}", for_each: [1]`, script("400 bad", data("2"), "400 bad", "400 bad", data("5")))
+	_, err := f.read(source.Segment{Each: []string{"1", "2", "3", "4", "5"}})
+	says(t, "error", message(err), "for 1: GET /o/1 answered 400")
+	equal(t, "requests", f.asked(), "/o/1 /o/2 /o/3 /o/4")
+	equal(t, "ids", f.ids(), "2")
 }
 
 func TestConcurrencyHoldsAcrossSegments(t *testing.T) {
@@ -151,9 +142,9 @@ func TestConcurrencyHoldsAcrossSegments(t *testing.T) {
 		sink.Publish = func(context.Context, source.Page) error { return nil }
 		began := time.Now()
 		var segments sync.WaitGroup
-		for range 2 {
+		for range 6 {
 			segments.Go(func() {
-				_, err := f.client.Read(t.Context(), f.task, source.Segment{Each: strings.Fields(span(0, 6))}, sink)
+				_, err := f.client.Read(t.Context(), f.task, source.Segment{Each: strings.Fields(span(0, 2))}, sink)
 				says(t, "error", message(err), "")
 			})
 		}

@@ -1,7 +1,6 @@
 package fetcher
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -60,25 +59,8 @@ func (e endpoint) Plan(_ context.Context, f source.Facts) (source.Plan, error) {
 
 func (e endpoint) Describe() source.Request { return source.Request(e.Client.Describe(e.task)) }
 
-// maxFailedValues lets a segment go on past a for_each value that fails, but not past many.
-const maxFailedValues = 3
-
-func (e endpoint) Read(ctx context.Context, segment source.Segment, sink source.Sink) (all source.Outcome, err error) {
-	var failures []error
-	values := segment.Each
-	for i := 0; i < max(1, len(values)) && len(failures) < maxFailedValues; i++ {
-		if len(values) > 0 {
-			segment.Each = values[i : i+1]
-		}
-		outcome, err := e.Client.Read(ctx, e.task, segment, sink)
-		if ctx.Err() != nil || errors.Is(err, store.ErrLeaseLost) {
-			return all, err
-		}
-		if all.Add(outcome); err != nil {
-			failures = append(failures, err)
-		}
-	}
-	return all, cmp.Or(failures...)
+func (e endpoint) Read(ctx context.Context, segment source.Segment, sink source.Sink) (source.Outcome, error) {
+	return e.Client.Read(ctx, e.task, segment, sink)
 }
 
 // askSource lets the source slice a planned run its own way.
