@@ -3,6 +3,7 @@ package probe
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -160,7 +161,8 @@ func findOK(body document.Value) (ok []pipeline.Param) {
 }
 
 // refusal returns an error for a body that has a message and no data, as sources
-// that answer 200 to everything send for a bad token.
+// that answer 200 to everything send for a bad token. An empty list is no data
+// in a body that says that it failed.
 func refusal(body document.Value) error {
 	var message string
 	for _, path := range []string{"errors.0.message", "error.message", "error", "errmsg", "message", "msg"} {
@@ -168,7 +170,12 @@ func refusal(body document.Value) error {
 			message = cmp.Or(message, value.Text())
 		}
 	}
+	failed := saysFailed(body)
 	hasData := slices.ContainsFunc(fields(body), func(f field) bool {
+		if failed {
+			first, _ := f.value.Get("0")
+			return f.value.Kind() == cell.Array && first.Kind() == cell.Object && f.path[0] != "errors" || f.dotted() == "id"
+		}
 		return f.value.Kind() == cell.Array && f.path[0] != "errors" || f.dotted() == "id" || len(f.path) > 1 && f.path[0] == "data"
 	})
 	if message == "" || hasData || findOK(body) != nil {
@@ -176,6 +183,19 @@ func refusal(body document.Value) error {
 	}
 	return fmt.Errorf("the body has no records, and says %.200q. Check the URL and the credentials", message)
 }
+
+// saysFailed reports whether a body's flag or code is plainly one of failure. A
+// code such as 1 or 10000 is not, as some sources mean success by it.
+func saysFailed(body document.Value) bool {
+	for name, value := range body.Members() {
+		if successes[name] != nil && failure.MatchString(value.Text()) {
+			return true
+		}
+	}
+	return false
+}
+
+var failure = regexp.MustCompile(`^(?i:false|error|fail(ed|ure)?|-\d+|[45]\d{2,})$`)
 
 // findWrapper returns the object that each record is wrapped in, as GraphQL's
 // edges wrap a node.

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -88,7 +89,7 @@ func (plan Plan) Probe(ctx context.Context) (_ Result, err error) {
 	defer p.client.Close()
 	first, err := p.start(ctx)
 	if err != nil {
-		return Result{}, fmt.Errorf("probe %s: %w", t.api.URL, err)
+		return Result{}, fmt.Errorf("probe %s: %s", t.api.URL, asFlags.Replace(err.Error()))
 	}
 	paging := p.findPaging(ctx, first)
 	if err := ctx.Err(); err != nil {
@@ -96,6 +97,9 @@ func (plan Plan) Probe(ctx context.Context) (_ Result, err error) {
 	}
 	return write(t, p.layout, paging), nil
 }
+
+// asFlags words advice about a file's keys for a user who has no file yet.
+var asFlags = strings.NewReplacer("in tls.ca", "with --cacert", "tls.cert and tls.key", "--cert and --key", "under auth", "with -H")
 
 // maxRequests is about how many requests a probe may make. The check under way
 // when it is reached still ends.

@@ -323,6 +323,9 @@ func TestAPrivateAuthority(t *testing.T) {
 	if err := os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	if _, err := probeOf(t, Options{URL: server.URL}); err == nil || !strings.Contains(err.Error(), "with --cacert") {
+		t.Errorf("without the authority, got %v", err)
+	}
 	result := mustProbe(t, Options{URL: server.URL + "/users/1", CA: ca})
 	has(t, result, "  users:", "read as one record")
 	if got, _ := run(t, result); got != 1 {
@@ -341,6 +344,8 @@ func TestBadInput(t *testing.T) {
 		"read -d":                 {URL: empty, Data: `{"a":`},
 		"JSON object or a form":   {URL: empty, Data: `[1]`},
 		"read tls.ca":             {URL: empty, CA: filepath.Join(t.TempDir(), "none")},
+		`says "token expired"`:    {URL: answering(`{"code":401,"msg":"token expired","data":[]}`)},
+		`says "no access"`:        {URL: answering(`{"success":false,"message":"no access","data":{"list":[]}}`)},
 		"HTML":                    {URL: answering("<html>")},
 		"must be an object":       {URL: answering("[1]")},
 		`says "bad key [secret]"`: {URL: answering(`{"code":401,"msg":"bad key CANARY-1","data":null}`) + "?key=CANARY-1"},
