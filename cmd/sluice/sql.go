@@ -19,17 +19,18 @@ import (
 func newSQL(a *app) *cobra.Command {
 	var asJSON, asCSV bool
 	cmd := &cobra.Command{
-		Use:   "sql QUERY",
+		Use:   "sql [QUERY]",
 		Short: "Query the database in use, the private one too",
 		Long: `Runs SQL and prints each result as it arrives. A QUERY of - is read from standard input.
-Several statements run as one transaction, unless they begin and commit their own.`,
+Several statements run as one transaction, unless they begin and commit their own.
+With no QUERY, it lists the tables.`,
 		Example: `  sluice sql 'select id, pay_amount from orders where is_delete = 0 limit 10'
   sluice sql --csv 'table orders' > orders.csv
   sluice sql --json - < report.sql`,
-		Args:              cobra.ExactArgs(1),
+		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			query, err := readQuery(args[0], cmd.InOrStdin())
+			query, err := readQuery(args, cmd.InOrStdin())
 			switch {
 			case err != nil:
 				return err
@@ -47,7 +48,15 @@ Several statements run as one transaction, unless they begin and commit their ow
 	return cmd
 }
 
-func readQuery(query string, stdin io.Reader) (string, error) {
+// listTables leaves out Sluice's own schema, the system's, and partitions.
+const listTables = `select nspname schema, relname "table" from pg_class join pg_namespace n on n.oid = relnamespace
+	where relkind in ('r', 'p', 'v', 'm') and not relispartition and nspname !~ '^(pg_|(sluice|information_schema)$)' order by 1, 2`
+
+func readQuery(args []string, stdin io.Reader) (string, error) {
+	if len(args) == 0 {
+		return listTables, nil
+	}
+	query := args[0]
 	if query == "-" {
 		text, err := io.ReadAll(stdin)
 		if err != nil {

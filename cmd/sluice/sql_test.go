@@ -33,6 +33,14 @@ func TestSQLFormats(t *testing.T) {
 	d.sluice(0, "sql", "--json", "select 1 where false").prints("[\n]")
 }
 
+func TestSQLWithNoQueryListsTheTables(t *testing.T) {
+	d := newDesk(t)
+	d.sluice(0, "sql", "create schema shop; create table shop.orders ()")
+	if got, want := d.sluice(0, "sql", "--csv").stdout, "schema,table\nshop,orders\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestSQLRunsSeveralStatementsFromStdinAsOneTransaction(t *testing.T) {
 	d := newDesk(t)
 	d.try(t.Context(), "create table t (n int);\ninsert into t values (1), (2);\nselect sum(n) from t;\n", "sql", "-").
