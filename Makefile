@@ -1,5 +1,7 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 TOOLS := $(CURDIR)/.tools
+SERVER_FILES = $(shell grep -rl '^//go:build servers' ./e2e)
+SERVER_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(SERVER_FILES) | paste -sd '|' -)
 
 .PHONY: help demo vending build test test-all lint generate bench postgres
 
@@ -16,11 +18,11 @@ build: ## Build bin/sluice
 	go build -o bin/sluice ./cmd/sluice
 
 test: postgres ## Run the tests; they need only Go and PostgreSQL
-	go test work
+	go test -timeout 20m work
 
-test-all: postgres ## Install other real servers, and run e2e/ with the tests that need them
+test-all: test ## Also install other real servers and a browser, and run the tests that need them
 	scripts/install-servers.sh
-	cd e2e && PATH="$(TOOLS)/bin:$$PATH" go test -tags servers -timeout 20m ./...
+	PATH="$(TOOLS)/bin:$$PATH" go test -tags servers -timeout 20m -run '^($(SERVER_TESTS))$$' $(sort $(dir $(SERVER_FILES)))
 
 lint: .tools/golangci-lint-$(GOLANGCI_LINT_VERSION) ## Lint every module
 	.tools/golangci-lint run ./... ./e2e/...
@@ -29,7 +31,7 @@ lint: .tools/golangci-lint-$(GOLANGCI_LINT_VERSION) ## Lint every module
 generate: ## Compile the protobuf schemas
 	cd proto/generate && GOWORK=off go run .
 
-bench: postgres ## Time a load of 500,000 records
+bench: postgres ## Take the figures of docs/performance.md
 	cd e2e && go run ./bench
 
 postgres:
