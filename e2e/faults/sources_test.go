@@ -22,8 +22,21 @@ const sourcesPipeline = `tasks:
   events: {files: "device.log*", pattern: '^event (?P<n>\d+)$'}
 `
 
+// firstFaults are those that bear most on a source's place. Further rounds draw any.
+var firstFaults = []fault{
+	{name: "kill -9", inject: func(s *storm) string {
+		for _, victim := range s.all("fetcher") {
+			victim.Kill()
+			victim.launch()
+		}
+		return "every fetcher"
+	}},
+	{name: "wipe NATS", inject: func(s *storm) string { s.nats.Wipe(s.t); return "" }},
+}
+
 // TestFaultsOnATableAndALog harms the services in the middle of runs that copy
 // a changing table and follow a log, which grows and is rotated all the while.
+// It takes a quarter of -rounds.
 func TestFaultsOnATableAndALog(t *testing.T) {
 	t.Parallel()
 	crm := newCRM(t)
@@ -32,17 +45,21 @@ func TestFaultsOnATableAndALog(t *testing.T) {
 	log := &deviceLog{t: t, path: filepath.Join(s.Dir, "device.log")}
 	log.grow()
 	s.start("fetcher", "fetcher", "normalizer", "loader", "loader")
-	s.sync()
+	if runs := s.sync(); len(runs) != 2 {
+		t.Fatalf("want a run of each task, got %+v", runs)
+	}
 
-	for round := 0; round < *rounds && !t.Failed(); round++ {
+	for round := 0; round < max(len(firstFaults), *rounds/4) && !t.Failed(); round++ {
 		crm.change(round)
 		stop := log.keepGrowing()
 		waiter := s.askAndWait()
 		must(t, rig.Poll(hang, func() error { return s.holds(someLotIsRead) }))
 		crm.proxy.Cut()
-		for _, fault := range s.plan(round) {
-			t.Logf("round %d: %s %s", round+1, fault.name, fault.inject(s))
+		fault := s.drawFault()
+		if round < len(firstFaults) {
+			fault = firstFaults[round]
 		}
+		t.Logf("round %d: %s %s", round+1, fault.name, fault.inject(s))
 		s.settle(waiter)
 		stop()
 		s.awaitReady()

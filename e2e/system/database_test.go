@@ -14,7 +14,7 @@ func (w *world) copies(keys string) {
 	w.task(fmt.Sprintf("database: %q, source_table: src, %s", w.db.Config().ConnString(), keys))
 }
 
-func (r result) hasLots(want ...string) result {
+func (r result) hasLots(want ...string) {
 	r.w.Helper()
 	lots, err := r.w.db.LatestLots(r.w.Context(), []store.Report{r.Report})
 	r.w.must(err)
@@ -27,7 +27,6 @@ func (r result) hasLots(want ...string) result {
 	if fmt.Sprintf("%q", got) != fmt.Sprintf("%q", want) {
 		r.w.Fatalf("got the lots %q\nwant %q", got, want)
 	}
-	return r
 }
 
 func TestPostgreSQLTypesCarryOverExactly(t *testing.T) {

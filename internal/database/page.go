@@ -39,20 +39,19 @@ func (w *pageWriter) add(row [][]byte) error {
 	if len(row) != len(w.labels) {
 		return errors.New("its columns changed during the run")
 	}
-	body := w.body
-	if body == nil {
-		body = append(make([]byte, 0, w.lastSize+w.lastSize/8), '[')
+	if w.body == nil {
+		w.body = append(make([]byte, 0, w.lastSize+w.lastSize/8), '[')
 	} else {
-		body = append(body, ',')
+		w.body = append(w.body, ',')
 	}
 	for i, value := range row {
-		if body = append(body, w.labels[i]...); value == nil {
-			body = append(body, "null"...)
+		if w.body = append(w.body, w.labels[i]...); value == nil {
+			w.body = append(w.body, "null"...)
 		} else {
-			body = w.spellers[i](body, value)
+			w.body = w.spellers[i](w.body, value)
 		}
 	}
-	w.body, w.rows = append(body, '}'), w.rows+1
+	w.body, w.rows = append(w.body, '}'), w.rows+1
 	return nil
 }
 

@@ -125,7 +125,7 @@ func isTotal(r row) bool {
 }
 
 func (c *csvReader) addRow(ctx context.Context, r row) error {
-	record := append(c.record[:0], '{')
+	c.record = append(c.record[:0], '{')
 	for i, label := range c.labels {
 		var cell string
 		if i < len(r.cells) {
@@ -137,12 +137,12 @@ func (c *csvReader) addRow(ctx context.Context, r row) error {
 		if c.numeric[i] && c.notation != nil {
 			cell = c.notation.plain(cell)
 		}
-		if record = appendLabel(record, label); cell == "" {
-			record = append(record, "null"...)
+		if c.record = appendLabel(c.record, label); cell == "" {
+			c.record = append(c.record, "null"...)
 		} else {
-			record = appendString(record, cell)
+			c.record = appendString(c.record, cell)
 		}
 	}
-	c.record = append(record, '}')
+	c.record = append(c.record, '}')
 	return c.add(ctx, c.record)
 }

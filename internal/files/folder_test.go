@@ -80,8 +80,9 @@ func (f *folder) append(name, text string) {
 	f.must(errors.Join(err, file.Close()))
 }
 
-func (f *folder) text(name string) string {
-	text, err := os.ReadFile(f.path(name))
+// live returns the text of a.log.
+func (f *folder) live() string {
+	text, err := os.ReadFile(f.path("a.log"))
 	f.must(err)
 	return string(text)
 }

@@ -71,9 +71,13 @@ func (s *Source) list() ([]file, error) {
 		if _, err := os.Stat(folder); err != nil {
 			return nil, fmt.Errorf("list the folder %s: %w. Check files, where a relative path starts at the pipeline file's folder", folder, withoutPath(err))
 		}
+		options := []doublestar.GlobOption{doublestar.WithFailOnIOErrors()}
+		if strings.Contains(pattern, "**") { // links could lead it round in a circle
+			options = append(options, doublestar.WithNoFollow())
+		}
 		err := doublestar.GlobWalk(os.DirFS(folder), pattern, func(match string, _ fs.DirEntry) error {
 			f := s.file(path.Join(base, match))
-			if seen[f.path] || isScratch(path.Base(match), path.Base(pattern)) {
+			if seen[f.path] || isScratch(match, pattern) {
 				return nil
 			}
 			var raw unix.Stat_t
@@ -87,7 +91,7 @@ func (s *Source) list() ([]file, error) {
 				return fmt.Errorf("more than %d files match. Move old ones away, or narrow files", maxFiles)
 			}
 			return nil
-		}, doublestar.WithFailOnIOErrors(), doublestar.WithNoFollow())
+		}, options...)
 		if err != nil {
 			return nil, fmt.Errorf("list %s: %s", glob, err.Error())
 		}
@@ -98,10 +102,12 @@ func (s *Source) list() ([]file, error) {
 	return found, nil
 }
 
-// isScratch knows hidden files, Office's lock files and unfinished downloads,
+// isScratch knows hidden files and folders, Office's lock files and unfinished downloads,
 // unless the pattern asks for such a name.
 func isScratch(name, pattern string) bool {
-	starts := func(mark string) bool { return strings.HasPrefix(name, mark) && !strings.HasPrefix(pattern, mark) }
+	starts := func(mark string) bool {
+		return strings.Contains("/"+name, "/"+mark) && !strings.Contains("/"+pattern, "/"+mark)
+	}
 	ends := func(mark string) bool { return strings.HasSuffix(name, mark) && !strings.HasSuffix(pattern, mark) }
 	return starts(".") || starts("~$") || slices.ContainsFunc([]string{".tmp", ".part", ".partial", ".filepart", ".crdownload"}, ends)
 }

@@ -188,15 +188,15 @@ func (r *logReader) close(ctx context.Context) error {
 	case e.groups == nil:
 		return r.out.reject(ctx, e.text, &e.at, e.start.Lines+1, "the line does not match pattern")
 	}
-	record := append(r.record[:0], '{')
+	r.record = append(r.record[:0], '{')
 	for i, label := range r.labels {
 		if label != nil && e.groups[2*i] >= 0 {
-			record = appendString(appendLabel(record, label), e.text[e.groups[2*i]:e.groups[2*i+1]])
+			r.record = appendString(appendLabel(r.record, label), e.text[e.groups[2*i]:e.groups[2*i+1]])
 		}
 	}
-	if rest := e.text[e.size:]; len(rest) > 0 && len(record) > len("{") {
-		record = append(record[:len(record)-1], appendString(nil, rest)[1:]...)
+	if rest := e.text[e.size:]; len(rest) > 0 && len(r.record) > len("{") {
+		r.record = append(r.record[:len(r.record)-1], appendString(nil, rest)[1:]...)
 	}
-	r.record = append(record, '}')
+	r.record = append(r.record, '}')
 	return r.out.add(ctx, r.record, &e.at)
 }

@@ -51,10 +51,10 @@ func TestALogIsReadOnceThroughAnyRotation(t *testing.T) {
 				write(slices.Repeat([]string{"the same"}, rapid.IntRange(1, 600).Draw(r, "times"))...)
 			},
 			"rename":   rotate(func(name string) { f.rename("a.log", name) }),
-			"truncate": rotate(func(name string) { f.write(name, f.text("a.log")); f.write("a.log", "") }),
-			"zip":      rotate(func(name string) { f.write(name+".gz", zipped(f.text("a.log"))); f.remove("a.log") }),
+			"truncate": rotate(func(name string) { f.write(name, f.live()); f.write("a.log", "") }),
+			"zip":      rotate(func(name string) { f.write(name+".gz", zipped(f.live())); f.remove("a.log") }),
 			"usb stick": func(r *rapid.T) {
-				f.write(fmt.Sprintf("usb/%d.log", rapid.IntRange(0, 2).Draw(r, "name")), f.text("a.log"))
+				f.write(fmt.Sprintf("usb/%d.log", rapid.IntRange(0, 2).Draw(r, "name")), f.live())
 			},
 			"half a line": func(*rapid.T) {
 				write(unique())
@@ -78,7 +78,7 @@ func TestALargeLogIsKnownFromAFewWindows(t *testing.T) {
 	f.append("a.log", "more\n")
 	f.write("old.log", numberedLines(1, 150_000))
 	f.run().lines("more")
-	f.write("a.log.1.gz", zipped(f.text("a.log")+"last"))
+	f.write("a.log.1.gz", zipped(f.live()+"last"))
 	f.write("a.log", numberedLines(1, 1)+"another\n")
 	if r := f.run(); len(r.records) != 3 || !slices.Contains(r.indexes, 200_001) {
 		t.Errorf("got %q at %v", r.records, r.indexes)
@@ -133,7 +133,7 @@ func TestALogThatIsReplacedUnderAReadLosesNothing(t *testing.T) {
 		f.write("a.log", numberedLines(1, 9000))
 		rotate := func() {
 			f.planned, f.published = func() {}, func() {}
-			f.write("a.log.1", f.text("a.log"))
+			f.write("a.log.1", f.live())
 			f.write("a.log", numberedLines(10_001, 19_000))
 		}
 		if f.published = rotate; when == "after the plan" {

@@ -37,6 +37,8 @@ type pager struct {
 	body      []byte
 	positions []byte
 	rejects   map[int32]string
+	// failure stays, so that a reader cannot take a sink's error for the end of its file.
+	failure error
 }
 
 func newPager(file string, values map[string]string, sink source.Sink) *pager {
@@ -69,9 +71,13 @@ func (p *pager) reject(ctx context.Context, text []byte, at *position, line int6
 }
 
 func (p *pager) flush(ctx context.Context) error {
-	if p.count == 0 {
-		return nil
+	if p.count > 0 && p.failure == nil {
+		p.failure = p.publish(ctx)
 	}
+	return p.failure
+}
+
+func (p *pager) publish(ctx context.Context) error {
 	stamp, err := p.sink.Stamp(ctx)
 	if err != nil {
 		return err

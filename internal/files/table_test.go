@@ -3,11 +3,14 @@ package files
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/sluice/sluice/internal/source"
 )
 
 const (
@@ -128,8 +131,8 @@ func TestAFileThatGrowsDuringItsPlanOrItsReadIsLeft(t *testing.T) {
 }
 
 func TestWhatIsNotMeantIsNotRead(t *testing.T) {
-	f := newFolder(t, `files: ["drop/*", "drop/*.csv"], settle: 0`)
-	for _, name := range []string{".a.csv", "~$a.csv", "a.csv.part", "folder.csv/a.csv"} {
+	f := newFolder(t, `files: ["drop/*", "drop/*.csv", "drop/**/b.csv"], settle: 0`)
+	for _, name := range []string{".a.csv", "~$a.csv", "a.csv.part", "folder.csv/a.csv", ".trash/b.csv"} {
 		f.write("drop/"+name, "id\n1\n")
 	}
 	f.must(syscall.Mkfifo(f.path("drop/pipe.csv"), 0o600))
@@ -144,6 +147,20 @@ func TestWhatIsNotMeantIsNotRead(t *testing.T) {
 	f.task(`files: "dorp/*.csv"`)
 	if _, err := f.source.Plan(context.Background(), f.facts); !strings.Contains(fmt.Sprint(err), "dorp: no such file or directory. Check files") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestASinksErrorIsNotTheEndOfTheFile(t *testing.T) {
+	f := newFolder(t, anyTable)
+	f.write("a.csv", "id\n"+strings.Repeat("1\n", pageRecords+1))
+	segment, err := f.source.Sample(t.Context(), source.Segment{})
+	f.must(err)
+	outcome, err := f.source.Read(t.Context(), segment, source.Sink{
+		Stamp:   func(context.Context) (time.Time, error) { return time.Now(), nil },
+		Publish: func(context.Context, source.Page) error { return io.EOF },
+	})
+	if err == nil || outcome.Reached != nil {
+		t.Errorf("got %+v, %v", outcome, err)
 	}
 }
 
