@@ -65,6 +65,21 @@ func TestTestReadsAFileAsItsTaskWould(t *testing.T) {
 	d.sluice(2, "test", "shop.yaml", "untested").says("there is no test")
 }
 
+func TestDiffOfAPartitionedTableWithHistory(t *testing.T) {
+	d := newDesk(t)
+	d.answer("/t", `[{"id": 1, "at": "2025-03-01T08:00:00Z", "code": "a"}, {"id": 2, "at": "2025-03-05T08:00:00Z", "code": "B"}]`)
+	const keys = "t: {path: /t, partition: {by: at, every: day}, history: {chain: {every: day}}"
+	d.shop(keys + "}")
+	d.sluice(0, "run", "shop.yaml")
+	const state = "select count(*), (select count(*) from t_chain) from pg_class"
+	before := d.sluice(0, "sql", state).stdout
+	d.shop(keys + ", columns: {code: {clean: upper}}}")
+	d.sluice(0, "diff", "shop.yaml").prints("of 2 rows, 1 would change and 0 would be added")
+	if after := d.sluice(0, "sql", state).stdout; after != before {
+		t.Errorf("before:\n%s\nafter:\n%s", before, after)
+	}
+}
+
 func TestDiffShowsWhatWouldChangeAndLeavesNoTrace(t *testing.T) {
 	d := newDesk(t)
 	d.answer("/t", `[{"id": 1, "cents": 150, "code": " a", "seen": 1, "lines": [{"sku": "x"}]}, {"id": 2, "cents": 0, "code": "B"}, {"id": 3, "code": "C"}]`)

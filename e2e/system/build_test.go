@@ -1,6 +1,8 @@
 package system
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -115,6 +117,26 @@ models: {m: {sql: m.sql, needs: t, checks: [{sql: "select from (select pg_adviso
 	w.has(ids(1, 2)...)
 	w.run().succeeds()
 	w.expect("select count(*) from m", "2")
+}
+
+func TestABuildThatIsCutOffIsMadeGoodByTheNextRun(t *testing.T) {
+	w := newWorld(t)
+	w.query("m", "select id, pg_sleep((select * from pause))::text from t")
+	w.pipeline("tasks: {t: {}}\nmodels: {m: {sql: m.sql, needs: t}}")
+	w.sql("create table pause as select 60 seconds")
+	w.has(ids(1, 1)...)
+	ctx, interrupt := context.WithCancel(t.Context())
+	w.workers.Go(func() {
+		w.await("select from pg_stat_activity where wait_event = 'PgSleep' and datname = current_database()")
+		interrupt()
+	})
+	if _, err := w.start(ctx, store.Options{}); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+	w.expect("select to_regclass('m')", "NULL")
+	w.sql("update pause set seconds = 0")
+	w.run().did("unchanged=1")
+	w.expect("select id from m", "1")
 }
 
 func TestTheUsersGrantsIndexesAndViewsSurvive(t *testing.T) {

@@ -33,8 +33,10 @@ type inspection struct {
 	owner store.Owner
 	table *table.Table
 	// live is true of the rows t that count.
-	live   string
-	hashed []store.Hashed
+	live string
+	// everyRow reports that a check on values looks at them all.
+	everyRow bool
+	hashed   []store.Hashed
 }
 
 // Task makes the checks of a run from store.NextStep, and gives it their findings.
@@ -72,10 +74,12 @@ func (in *taskInspection) open(ctx context.Context) (err error) {
 	if in.table, err = table.Observe(ctx, in.tx, in.run.Settings); err != nil || !in.table.Exists {
 		return err
 	}
-	if in.live, err = in.table.Live(); err == nil {
-		_, err = in.table.Changes(ctx, in.tx, in.run.Task) // which tells the planner how many they are
+	// The keys that were noted mean nothing once the table's key has changed.
+	in.everyRow = !in.checked.At.IsZero() && in.table.ResetAt.After(in.checked.At.Time)
+	if in.live, err = in.table.Live(); err != nil {
+		return err
 	}
-	return err
+	return in.table.Analyze(ctx, in.tx)
 }
 
 func (in *taskInspection) make(ctx context.Context, c *sluicev1.Check, f *store.Finding) error {
@@ -156,7 +160,7 @@ func (in *inspection) each(ctx context.Context, checks []*sluicev1.Check, do fun
 		} else if err != nil {
 			f.Result, f.Found = store.ResultError, store.Text(store.Explain(err))
 		}
-		f.Seconds = time.Since(began).Round(time.Millisecond).Seconds()
+		f.Seconds = Seconds(began)
 	}
 	return findings, nil
 }
@@ -169,6 +173,9 @@ func judge(f *store.Finding, found string) {
 		f.Columns, f.Sample = nil, nil
 	}
 }
+
+// Seconds returns the time since something began, to the millisecond.
+func Seconds(began time.Time) float64 { return float64(time.Since(began).Milliseconds()) / 1000 }
 
 func microseconds(n int64) time.Duration { return time.Duration(n) * time.Microsecond }
 

@@ -19,7 +19,7 @@ const maxHashed = 100_000
 // Model makes the checks of a model that has been built in tx. rebuilt is true
 // of the rows t that were written, and is empty if all were.
 func Model(ctx context.Context, tx pgx.Tx, m *store.Model, t *table.Table, rebuilt string) (Outcome, error) {
-	in := &inspection{tx: tx, owner: store.Owner{Pipeline: m.Pipeline, Name: m.GetName()}, table: t, live: "true"}
+	in := &inspection{tx: tx, owner: store.Owner{Pipeline: m.Pipeline, Name: m.GetName()}, table: t, live: "true", everyRow: rebuilt == ""}
 	findings, err := in.each(ctx, m.GetChecks(), func(ctx context.Context, c *sluicev1.Check, f *store.Finding) error {
 		switch c.GetKind().(type) {
 		case *sluicev1.Check_NoGaps_:
@@ -38,6 +38,9 @@ func (in *inspection) modelValues(ctx context.Context, c *sluicev1.Check, f *sto
 		looked += " and (" + rebuilt + ")"
 	}
 	r, err := in.rule(c, looked, "now()", "now()")
+	if err == nil && r.planning != "" {
+		_, err = in.tx.Exec(ctx, r.planning)
+	}
 	if err != nil {
 		return err
 	}
@@ -50,7 +53,7 @@ func (in *inspection) modelValues(ctx context.Context, c *sluicev1.Check, f *sto
 	if float64(f.Rows) <= r.share*float64(total) {
 		f.Rows, h.Standing = 0, nil
 	}
-	f.Expected, h.Everywhere = r.expected, rebuilt == ""
+	f.Expected, h.Everywhere = r.expected, in.everyRow
 	return in.conclude(f, h, found, err)
 }
 
@@ -58,18 +61,20 @@ func (in *inspection) modelValues(ctx context.Context, c *sluicev1.Check, f *sto
 // Equal rows get different hashes, so approving three does not approve a fourth.
 func (in *inspection) offenders(ctx context.Context, c *sluicev1.Check, f *store.Finding, from string, columns []string) (store.Hashed, error) {
 	h := store.Hashed{Check: c.GetName(), Everywhere: true}
+	approved, err := store.ApprovedHashes(ctx, in.tx, in.owner, c.GetName())
+	if err != nil {
+		return h, err
+	}
 	var sample string
 	f.Columns, sample = shown(columns)
-	err := in.tx.QueryRow(ctx, fmt.Sprintf(`
+	err = in.tx.QueryRow(ctx, fmt.Sprintf(`
 		with found as (select row(t.*)::text content, %s shown from %s),
 		hashed as (select hashtextextended(content, row_number() over (partition by content)) hash, shown from found),
-		judged as materialized (
-			select h.*, o.hash is not null approved
-			from hashed h left join (select distinct hash from sluice.offenders where `+store.OfCheck+` and approved) o using (hash))
+		judged as materialized (select *, hash = any ($1::bigint[]) approved from hashed)
 		select (select count(*) from judged where not approved),
 			array(select hash from judged where not approved order by hash limit %d), array(select hash from judged where approved),
 			(select json_agg(shown) from (select shown from judged where not approved order by shown limit %d) s)`, sample, from, maxHashed, sampleRows),
-		in.owner.Pipeline, in.owner.Name, c.GetName()).Scan(&f.Rows, &h.Standing, &h.Approved, &f.Sample)
+		approved).Scan(&f.Rows, &h.Standing, &h.Approved, &f.Sample)
 	return h, err
 }
 

@@ -21,6 +21,8 @@ type rule struct {
 	expected string
 	// share is how many of the rows may offend.
 	share float64
+	// planning is a statement to run first.
+	planning string
 }
 
 // rule takes the rows t that are looked at, as what follows FROM, and the times that one of them was read between.
@@ -32,9 +34,7 @@ func (in *inspection) rule(c *sluicev1.Check, looked, from, to string) (rule, er
 	case *sluicev1.Check_NullOrZero_:
 		return emptyRule(t, kind.NullOrZero), nil
 	case *sluicev1.Check_Unique_:
-		names, list, err := needAll(t, kind.Unique.GetColumns(), "unique")
-		return rule{columns: names, expected: "no two rows with the same " + strings.Join(names, " and "), bad: fmt.Sprintf(
-			"(%s) in (select %[1]s from %s t where %s and (%[1]s) in (select %[1]s from %[4]s) group by %[1]s having count(*) > 1)", list, t.Ident(), in.live, looked)}, err
+		return in.uniqueRule(kind.Unique, looked)
 	}
 	plausible := c.GetPlausibleTime()
 	column, err := t.NeedTimes(plausible.GetColumn(), "plausible_time")
@@ -50,6 +50,25 @@ func (in *inspection) rule(c *sluicev1.Check, looked, from, to string) (rule, er
 	}
 	return rule{bad: t.Implausible(column, plausible, from, to), columns: []string{column.Name}, expected: expected}, nil
 }
+
+// uniqueRule counts the rows with each value by an index where that spares it a scan of the table.
+func (in *inspection) uniqueRule(c *sluicev1.Check_Unique, looked string) (rule, error) {
+	t := in.table
+	names, list, err := needAll(t, c.GetColumns(), "unique")
+	r := rule{columns: names, expected: "no two rows with the same " + strings.Join(names, " and "), planning: noNestedLoops}
+	shared := fmt.Sprintf("select %s from %s t where %s group by %[1]s having count(*) > 1", list, t.Ident(), in.live)
+	if err == nil && !in.everyRow && t.IndexedBy(names) {
+		r.planning += "; set local enable_seqscan = off"
+		shared = fmt.Sprintf("select * from (select distinct %s from %s offset 0) v where (select count(*) from %s t where %s and (%[1]s) = (%[5]s)) > 1",
+			list, looked, t.Ident(), in.live, table.Join(names, ", ", func(_ int, name string) string { return "v." + t.Column(name).Ident() }))
+	}
+	r.bad = fmt.Sprintf("(%s) in (%s)", list, shared)
+	return r, err
+}
+
+// noNestedLoops keeps a join linear. The planner cannot estimate the rows that
+// were just written, and takes a million of them for a handful.
+const noNestedLoops = "set local enable_nestloop = off"
 
 // emptyRule takes a missing column for one that is all null, since a column is made only when it first has a value.
 func emptyRule(t *table.Table, c *sluicev1.Check_NullOrZero) rule {

@@ -17,8 +17,9 @@ import (
 // Limited calls do with the schema and zone of a task, and a time limit on each
 // statement. If do fails, all that it did is undone.
 func Limited(ctx context.Context, tx pgx.Tx, task *sluicev1.Task, limit time.Duration, do func() error) error {
-	var path, zone, timeout string
-	err := tx.QueryRow(ctx, `select current_setting('search_path'), current_setting('timezone'), current_setting('statement_timeout')`).Scan(&path, &zone, &timeout)
+	var restore string
+	err := tx.QueryRow(ctx, `select 'select ' || string_agg(format('set_config(%L, %L, true)', name, current_setting(name)), ', ')
+		from unnest('{search_path, timezone, statement_timeout, enable_nestloop, enable_seqscan}'::text[]) name`).Scan(&restore)
 	if err != nil {
 		return err
 	}
@@ -29,7 +30,7 @@ func Limited(ctx context.Context, tx pgx.Tx, task *sluicev1.Task, limit time.Dur
 			err = do()
 		}
 		if err == nil {
-			_, err = tx.Exec(ctx, `select set_config('search_path', $1, true), set_config('timezone', $2, true), set_config('statement_timeout', $3, true)`, path, zone, timeout)
+			_, err = tx.Exec(ctx, restore)
 		}
 		return err
 	})

@@ -16,33 +16,41 @@ import (
 // A share is judged among the rows of each run, so that good rows cannot dilute a bad run's.
 func (in *taskInspection) values(ctx context.Context, c *sluicev1.Check, f *store.Finding) error {
 	t := in.table
-	looked := fmt.Sprintf("suspects l join %s t on %s where %s", t.Ident(), t.Entry(), in.live)
+	looked, planning := fmt.Sprintf("suspects l join %s t on %s where %s", t.Ident(), t.Entry(), in.live), noNestedLoops
+	if t.Indexed { // the planner cannot turn this into a scan, whatever its statistics say
+		looked, planning = fmt.Sprintf("suspects l, lateral (select * from %s t where %s and %s offset 0) t where true", t.Ident(), t.Entry(), in.live), ""
+	}
 	fetched := "l.range_to"
 	if column := t.Column(table.FetchedAt); column != nil && column.HoldsTimes() {
 		fetched = "coalesce(" + t.Instant(column) + ", l.range_to)"
 	}
 	r, err := in.rule(c, looked, "coalesce(l.range_from, "+fetched+")", "case when l.range_from is null then "+fetched+" else l.range_to end")
+	if err == nil {
+		_, err = in.tx.Exec(ctx, planning+"; "+r.planning)
+	}
 	if err != nil {
 		return err
 	}
 	var sample string
 	f.Columns, sample = shown(union(telling(t), r.columns))
-	kept, among := "select * from offending", "select count(*) from "+looked
+	kept, among := "offending", "(select sum(n) from runs)"
 	if r.share > 0 {
-		kept, among = "select * from suspects where run_id in (select run_id from failed)", "select coalesce(sum(n), (select sum(n) from runs), 0) from failed"
+		kept, among = "(select * from looked where run_id = any (array(select run_id from failed)))", "(select sum(n) from failed), "+among
 	}
 	var total, offending int64
 	err = in.tx.QueryRow(ctx, fmt.Sprintf(`
 		with suspects as materialized (%[1]s),
+		looked as materialized (select l.* from %[3]s),
 		offending as materialized (select l.*, %[2]s shown from %[3]s and %[4]s),
-		runs as (select l.run_id, count(*) n from %[3]s group by 1),
-		failed as (select run_id, n, bad from runs join (select run_id, count(*) bad from offending group by 1) o using (run_id) where bad > $5::numeric * n),
+		runs as materialized (select run_id, count(*) n from looked group by 1),
+		failed as materialized (
+			select run_id, n, bad from runs join (select run_id, count(*) bad from offending group by 1) o using (run_id) where bad > $5::numeric * n),
 		forgotten as (delete from sluice.offenders where `+store.OfCheck+`),
 		noted as (
 			insert into sluice.offenders (pipeline, owner, check_name, run_id, range_from, range_to, key)
-			select $1, $2, $3, run_id, range_from, range_to, array[%[5]s] from (%[6]s) l)
-		select (%[7]s), (select coalesce(sum(bad), 0) from failed), (select count(*) from offending),
-			(select json_agg(shown) from (select shown from offending where run_id in (select run_id from failed) order by %[8]s limit %[9]d) s)`,
+			select $1, $2, $3, run_id, range_from, range_to, array[%[5]s] from %[6]s l)
+		select coalesce(%[7]s, 0), (select coalesce(sum(bad), 0) from failed), (select count(*) from offending),
+			(select json_agg(shown) from (select shown from offending where run_id = any (array(select run_id from failed)) order by %[8]s limit %[9]d) s)`,
 		in.suspects(c, r), sample, looked, r.bad, table.Join(t.Key, ", ", func(i int, _ *table.Column) string { return fmt.Sprintf("k%d::text", i) }),
 		kept, among, t.LedgerKeyOf(""), sampleRows),
 		in.owner.Pipeline, in.owner.Name, c.GetName(), in.run.ID, r.share).Scan(&total, &f.Rows, &offending, &f.Sample)
@@ -62,7 +70,7 @@ func (in *taskInspection) suspects(c *sluicev1.Check, r rule) string {
 		earliest = fmt.Sprintf(`(select min(range_from) from sluice.runs where task_id = %d and not options ? 'replay')`, in.run.Task)
 		from = "case when r.options ? 'replay' then " + earliest + " else r.range_from end"
 	}
-	if !in.checked.At.IsZero() && t.ResetAt.After(in.checked.At.Time) { // the keys that were noted mean nothing now
+	if in.everyRow {
 		return fmt.Sprintf("select distinct * from (select %s, $4::bigint, %s, now() from %s t) s (%s, run_id, range_from, range_to)",
 			t.KeyOf("t"), earliest, t.Ident(), t.LedgerKeyOf(""))
 	}
@@ -80,7 +88,8 @@ func (in *taskInspection) suspects(c *sluicev1.Check, r rule) string {
 		select distinct on (%[1]s) * from (
 			select %[1]s, $4::bigint run_id, %[2]s range_from,
 				case when r.range_from is not null and not r.options ? 'replay' and %[3]t then r.range_to else coalesce(r.closed_at, now()) end range_to
-			from %[4]s c left join sluice.runs r on r.id = c.run_id where c.task_id = %[5]d and %[6]s
+			from %[4]s c left join (select * from sluice.runs where id = any (array(select distinct run_id from %[4]s where task_id = %[5]d))) r on r.id = c.run_id
+			where c.task_id = %[5]d and %[6]s
 			union all
 			select %[7]s, run_id, range_from, range_to from sluice.offenders where `+store.OfCheck+` and key is not null and not approved
 		) s order by %[1]s, %[8]s, range_from`,

@@ -24,7 +24,7 @@ func passOn(ctx context.Context, tx pgx.Tx, run *store.Run) error {
 	if err != nil {
 		return err
 	}
-	if err := model.Mark(ctx, tx, run, changes); err != nil {
+	if err := model.Mark(ctx, tx, run, t, changes); err != nil {
 		return err
 	}
 	if recorded, err := history.Record(ctx, tx, run, t, changes); err != nil || !recorded {

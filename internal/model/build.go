@@ -58,7 +58,7 @@ func (b *build) try(ctx context.Context, db *store.DB, behind map[string]store.B
 		}
 		began, place := time.Now(), &sluicev1.Task{Timezone: b.GetTimezone(), Target: &sluicev1.Target{Schema: b.GetSchema()}}
 		err = check.Limited(ctx, tx, place, time.Duration(b.GetTimeout())*time.Microsecond, func() error { return b.rebuild(ctx) })
-		b.report.Seconds = time.Since(began).Round(time.Millisecond).Seconds()
+		b.report.Seconds = check.Seconds(began)
 		return b.conclude(ctx, err)
 	})
 }

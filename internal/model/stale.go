@@ -18,7 +18,7 @@ import (
 const everyDay = "select null::date"
 
 // Mark notes which days of the models that need a run's task are made stale by its changes.
-func Mark(ctx context.Context, tx pgx.Tx, run *store.Run, changes *table.Changes) error {
+func Mark(ctx context.Context, tx pgx.Tx, run *store.Run, t *table.Table, changes *table.Changes) error {
 	models, err := store.Models(ctx, tx, run.Settings.GetPipeline())
 	if err != nil {
 		return err
@@ -26,6 +26,9 @@ func Mark(ctx context.Context, tx pgx.Tx, run *store.Run, changes *table.Changes
 	if changes.Count > 0 || changes.Unknown {
 		for column, ids := range newGraph(models).dependents(run.Settings.GetName()) {
 			if err := mark(ctx, tx, ids, changes.Days(column)); err != nil {
+				return err
+			}
+			if err := t.Analyze(ctx, tx); err != nil {
 				return err
 			}
 		}

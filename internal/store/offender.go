@@ -29,12 +29,18 @@ type Hashed struct {
 	Everywhere bool
 }
 
+// ApprovedHashes returns those of a check's offenders.
+func ApprovedHashes(ctx context.Context, q Querier, o Owner, check string) (hashes []int64, err error) {
+	err = q.QueryRow(ctx, `select array(select hash from sluice.offenders where `+OfCheck+` and approved and hash is not null)`,
+		o.Pipeline, o.Name, check).Scan(&hashes)
+	return list(hashes), err
+}
+
 // NoteHashed records what a run has found. An offender that is known keeps the run that found it first.
 func NoteHashed(ctx context.Context, q Querier, o Owner, run int64, h Hashed) error {
 	_, err := q.Exec(ctx, `
 		with mended as (
-			delete from sluice.offenders o where `+OfCheck+` and ($7 or not approved)
-				and not exists (select from unnest($5::bigint[] || $6::bigint[]) h where h = o.hash))
+			delete from sluice.offenders where `+OfCheck+` and ($7 or not approved) and hash = any ($5::bigint[] || $6::bigint[]) is not true)
 		insert into sluice.offenders (pipeline, owner, check_name, run_id, hash)
 		select $1, $2, $3, $4, h from (select unnest($5::bigint[]) except select hash from sluice.offenders where `+OfCheck+`) new (h)`,
 		o.Pipeline, o.Name, h.Check, run, list(h.Standing), list(h.Approved), h.Everywhere)
