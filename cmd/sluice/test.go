@@ -48,55 +48,58 @@ func (a *app) test(ctx context.Context, file string, patterns []string, update b
 	if !slices.ContainsFunc(tasks, func(t *pipeline.Task) bool { return len(t.Tests) > 0 }) {
 		return host.Usage(errors.New("there is no test to run. Give a task one: tests: [{page: testdata/page.json, rows: testdata/rows.json}]"))
 	}
-	failed, all := 0, 0
+	all, failures := 0, []error{}
 	for _, task := range tasks {
 		for _, test := range task.Tests {
-			if all++; !a.runTest(ctx, task, test, update) {
-				failed++
+			all++
+			if err := a.runTest(ctx, task, test, update); err != nil {
+				failures = append(failures, err)
 			}
 		}
 	}
-	if failed == 0 {
+	if len(failures) == 0 {
 		return nil
 	}
-	a.stderr.Sayf("%d of %s failed.", failed, count(all, "test"))
-	if !update {
+	a.stderr.Sayf("%d of %s failed.", len(failures), count(all, "test"))
+	if slices.Contains(failures, errUnexpected) {
 		a.stderr.Sayf("  to accept the rows that the pages give: %s", a.command(slices.Concat([]string{"test", file}, patterns, []string{"--update"})...))
 	}
 	return exit(host.ExitFailed)
 }
 
+var errUnexpected = errors.New("the rows are not those expected")
+
 // runTest prints how a test has ended.
-func (a *app) runTest(ctx context.Context, task *pipeline.Task, test pipeline.Test, update bool) (passed bool) {
+func (a *app) runTest(ctx context.Context, task *pipeline.Task, test pipeline.Test, update bool) error {
 	say := func(color screen.Color, word, detail string) {
 		fmt.Fprintf(a.stdout, "%s %s\n", a.stdout.Paint(color, fmt.Sprintf("%-7s", word)), screen.Safe(task.Name+": "+detail))
 	}
 	rows, err := golden.Rows(ctx, task, test)
 	if err != nil {
 		say(screen.Red, "FAIL", err.Error())
-		return false
+		return err
 	}
 	differences, err := golden.Compare(test, rows)
+	defer a.printDifferences(differences)
 	switch {
 	case err == nil && len(differences) == 0:
 		say(screen.Green, "ok", test.Page+" gives "+count(len(rows), "row"))
-		return true
+		return nil
 	case update:
-		if err = golden.Write(test, rows); err == nil {
-			say(screen.Yellow, "updated", test.Rows+" has "+count(len(rows), "row"))
-			a.printDifferences(differences)
-			return true
+		if err = golden.Write(test, rows); err != nil {
+			say(screen.Red, "FAIL", err.Error())
+			return err
 		}
+		say(screen.Yellow, "updated", test.Rows+" has "+count(len(rows), "row"))
+		return nil
 	case errors.Is(err, fs.ErrNotExist):
-		err = fmt.Errorf("there is no %s yet", test.Rows)
-	}
-	if err != nil {
+		say(screen.Red, "FAIL", "there is no "+test.Rows+" yet")
+	case err != nil:
 		say(screen.Red, "FAIL", err.Error())
-		return false
+	default:
+		say(screen.Red, "FAIL", fmt.Sprintf("%s has %s from %s", test.Page, count(len(differences), "difference"), test.Rows))
 	}
-	say(screen.Red, "FAIL", fmt.Sprintf("%s has %s from %s", test.Page, count(len(differences), "difference"), test.Rows))
-	a.printDifferences(differences)
-	return false
+	return errUnexpected
 }
 
 func (a *app) printDifferences(differences []golden.Difference) {

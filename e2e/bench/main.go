@@ -42,6 +42,7 @@ var measures = []measure{
 	{"unchanged", (*bench).unchanged},
 	{"export", (*bench).export},
 	{"pages", (*bench).pages},
+	{"checks", (*bench).checks},
 	{"history", (*bench).history},
 	{"copy", (*bench).copy},
 	{"archive", (*bench).archive},
@@ -53,7 +54,7 @@ var firstLoad = measure{"load", (*bench).load}
 func main() {
 	log.SetFlags(0)
 	var s settings
-	names := flag.String("measure", "", "some of load, sync, scale, window, small, loaders, concurrency, table, csv, log, sources-scale, unchanged, export, pages, history, copy, archive, with commas (default all)")
+	names := flag.String("measure", "", "some of load, sync, scale, window, small, loaders, concurrency, table, csv, log, sources-scale, unchanged, export, pages, checks, history, copy, archive, with commas (default all)")
 	flag.IntVar(&s.rounds, "rounds", 3, "how many times to take each measure")
 	flag.IntVar(&s.records, "records", 500_000, "records in a load; scale and window use ten times and a tenth of this")
 	flag.DurationVar(&s.delay, "delay", 20*time.Millisecond, "added to each round trip to the database, for loaders")

@@ -42,7 +42,7 @@ func Limited(ctx context.Context, tx pgx.Tx, task *sluicev1.Task, limit time.Dur
 
 // Interrupted reports whether an error says nothing about the SQL that met it, which must be tried again.
 func Interrupted(ctx context.Context, err error) bool {
-	return err != nil && (ctx.Err() != nil || store.Outage(err) && !store.Exhausted(err))
+	return err != nil && (ctx.Err() != nil || store.Outage(err) && !store.Unworkable(err))
 }
 
 // Define runs a statement that ends with a user's query. Unlike Exec, it refuses a second statement after that.

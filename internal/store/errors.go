@@ -62,8 +62,9 @@ func Locked(err error) bool { return code(err) == "55P03" }
 // TimedOut reports whether a statement passed its time limit.
 func TimedOut(err error) bool { return code(err) == "57014" }
 
-// Exhausted reports whether a statement needed more memory or disk than there is.
-func Exhausted(err error) bool { return hasPrefix(code(err), "53100", "53200", "53400") }
+// Unworkable reports an error that passes for an outage, but that a user's query
+// may cause each time: it needs too much memory or disk, or a server or file that is not there.
+func Unworkable(err error) bool { return hasPrefix(code(err), "08", "53100", "53200", "53400", "58") }
 
 // OutOfLocks reports whether a transaction needed more locks than the server has room for.
 func OutOfLocks(err error) bool {
