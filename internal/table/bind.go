@@ -92,6 +92,11 @@ func (t *Table) readRegistration(ctx context.Context, tx pgx.Tx) (r registration
 func (t *Table) reconcile(ctx context.Context, tx pgx.Tx, was registration) (*pgx.Batch, error) {
 	changes := &pgx.Batch{}
 	names, types := t.keyDefinition()
+	if t.Exists && was.oid == t.oid && !slices.Equal(was.keyColumns, names) {
+		if err := t.mayRekey(ctx, tx); err != nil {
+			return nil, err
+		}
+	}
 	if was.oid != t.oid || !slices.Equal(was.keyColumns, names) || !slices.Equal(was.keyTypes, types) {
 		changes.Queue(`drop table if exists ` + t.Ledger() + `, ` + t.ChangeLog())
 		if t.Exists {
