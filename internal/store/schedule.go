@@ -27,8 +27,8 @@ func (a Alarm) reason() string {
 // Ring requests a run for each alarm that is due, and returns how many were.
 // An alarm fires once however many fetchers call this and however many of its
 // times were missed, and a task never has two requests waiting for one alarm.
-// Alarms must be given parents first.
-func (db *DB) Ring(ctx context.Context, alarms []Alarm) (fired int, err error) {
+// The alarms must be all that the tasks have, given parents first.
+func (db *DB) Ring(ctx context.Context, tasks []int32, alarms []Alarm) (fired int, err error) {
 	type key struct {
 		task   int32
 		reason string
@@ -59,7 +59,33 @@ func (db *DB) Ring(ctx context.Context, alarms []Alarm) (fired int, err error) {
 			batch.Queue(`update sluice.schedules set due_at = $3 where (task_id, reason) = ($1, $2)`, a.Task, a.reason(), Time{due})
 		}
 	}
-	return fired, db.SendBatch(ctx, batch).Close()
+	if err := db.SendBatch(ctx, batch).Close(); err != nil {
+		return 0, err
+	}
+	return fired, db.silence(ctx, tasks, alarms)
+}
+
+// silence ends what is left of the alarms that tasks no longer have: their next
+// time, and their retries. It is no more than that, since during a rollout
+// another fetcher may have them still.
+func (db *DB) silence(ctx context.Context, tasks []int32, alarms []Alarm) error {
+	var ids []int32
+	var reasons []string
+	var own []bool
+	for _, a := range alarms {
+		for _, id := range append([]int32{a.Task}, a.Followers...) {
+			ids, reasons, own = append(ids, id), append(reasons, a.reason()), append(own, id == a.Task)
+		}
+	}
+	_, err := db.Exec(ctx, `
+		with alarms (id, reason, own) as (select * from unnest($2::int[], $3::text[], $4::boolean[])), undue as (
+			update sluice.schedules set due_at = null
+			where task_id = any ($1::int[]) and due_at is not null and (task_id, reason) not in (select id, reason from alarms where own)
+		)
+		update sluice.requests set done = true
+		where task_id = any ($1::int[]) and not done and reason <> 'asked' and failures > 0 and (task_id, reason) not in (select id, reason from alarms)`,
+		list(tasks), list(ids), list(reasons), list(own))
+	return err
 }
 
 // fire does nothing if another fetcher has moved fired_at. A request that is

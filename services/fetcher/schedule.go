@@ -10,9 +10,11 @@ import (
 
 // ring requests the runs that are due.
 func (f *fetcher) ring(ctx context.Context) error {
+	var tasks []int32
 	var alarms []store.Alarm
 	for _, file := range f.catalog.Load().files {
 		for _, t := range file.tasks {
+			tasks = append(tasks, t.id)
 			if t.Schedule != nil {
 				alarms = append(alarms, store.Alarm{Task: t.id, Next: t.Schedule.Next, Followers: file.followers(t.Task)})
 			}
@@ -21,7 +23,7 @@ func (f *fetcher) ring(ctx context.Context) error {
 			}
 		}
 	}
-	fired, err := f.DB.Ring(ctx, alarms)
+	fired, err := f.DB.Ring(ctx, tasks, alarms)
 	if fired > 0 {
 		f.Queue.Nudge(queue.Fetchers)
 	}
