@@ -10,10 +10,17 @@ import (
 const minHistory = 30 * 24 * time.Hour
 
 // Prune removes the bookkeeping that is no longer needed. oldestKept is the
-// age of the oldest kept page, zero if there is none: a replay of that page
-// needs every sweep since. A task's last run, and one that can be resumed, stay.
-func (db *DB) Prune(ctx context.Context, oldestKept time.Time) error {
+// age of a queue's oldest kept page, zero if there is none: a replay of that page
+// needs every sweep since. So do the pages of the other queues that have lately
+// served the database. A task's last run, and one that can be resumed, stay.
+func (db *DB) Prune(ctx context.Context, queue string, oldestKept time.Time) error {
+	_, err := db.Exec(ctx, `insert into sluice.queues values ($1, coalesce($2::timestamptz, now()), now())
+		on conflict (id) do update set (kept_from, seen_at) = (excluded.kept_from, excluded.seen_at)`, queue, Time{oldestKept})
+	if err != nil {
+		return fmt.Errorf("prune: %w", err)
+	}
 	for _, statement := range []string{
+		`delete from sluice.queues where seen_at < now() - $1::interval`,
 		`delete from sluice.runs r where closed_at < (select horizon from h) and not resumable
 			and id < (select max(id) from sluice.runs where task_id = r.task_id)`,
 		`delete from sluice.rejects where seen_at < (select horizon from h)`,
@@ -24,8 +31,8 @@ func (db *DB) Prune(ctx context.Context, oldestKept time.Time) error {
 		`delete from sluice.fetchers where alive_until < now() - interval '1 day'`,
 	} {
 		// The day allows for NATS's clock, and for a run that began before its first page.
-		_, err := db.Exec(ctx, `with h as (select least(now() - $1::interval, $2::timestamptz - interval '1 day') horizon) `+statement,
-			minHistory, Time{oldestKept})
+		_, err := db.Exec(ctx, `with h as (select least(now() - $1::interval, min(kept_from) - interval '1 day') horizon from sluice.queues) `+statement,
+			minHistory)
 		if err != nil {
 			return fmt.Errorf("prune: %w", err)
 		}

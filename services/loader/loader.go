@@ -103,7 +103,7 @@ func (l *loader) prune(ctx context.Context) {
 	for {
 		oldest, err := l.Queue.OldestKept(ctx)
 		if err == nil {
-			err = l.DB.Prune(ctx, oldest)
+			err = l.DB.Prune(ctx, l.Queue.ID(), oldest)
 		}
 		l.warn(ctx, "could not prune old runs", err)
 		select {
