@@ -207,16 +207,14 @@ func (s *site) until(path, text string) reply {
 	}
 }
 
-// sync runs a task through the API, and returns its run, which must end with a status.
-func (s *site) sync(task string, want store.Status) store.Report {
+// sync runs a task through the API. Its run must end with a status.
+func (s *site) sync(task string, want store.Status) {
 	s.Helper()
 	asked := decoded[control.Asked](s.send("POST", "/api/v1/pipelines/shop/trigger", fmt.Sprintf(`{"tasks": [%q]}`, task)).is(http.StatusAccepted))
 	r := s.until(fmt.Sprint("/api/v1/requests/", asked.Requests[0]), `"done":true`)
-	run := decoded[Request](r).Runs[0]
-	if run.Status != want {
+	if decoded[Request](r).Runs[0].Status != want {
 		s.Fatalf("the run is not %s: %s", want, r.body)
 	}
-	return run
 }
 
 func (s *site) expect(query, want string) {

@@ -197,6 +197,8 @@ func TestLotsAreListedAPageAtATime(t *testing.T) {
 	if got := decoded[Segments](s.get("/api/v1/runs/1/segments?from=3")); len(got.Segments) != 1 || got.Segments[0].Lot == "" || *got.Segments[0].Rows == 0 || got.Next != nil {
 		t.Errorf("the last lots are %+v", got)
 	}
-	s.get("/").has("not served")
+	s.exec(`insert into sluice.requests (task_id, reason, options, not_before) select id, 'asked', '{}', 'infinity' from sluice.tasks`)
+	s.get("/tasks/shop/copy").has("state queued")
+	s.get("/tasks/shop/t").has("not served", "state new").lacks("Run now")
 	s.send("POST", "/api/v1/pipelines/shop/trigger", `{"tasks": ["t"]}`).is(409).has("no running fetcher serves t")
 }

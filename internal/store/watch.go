@@ -28,10 +28,10 @@ func (db *DB) Unread(ctx context.Context) (segments int64, err error) {
 	return segments, err
 }
 
-// Queued lists the tasks with a request that has had no run yet.
+// Queued lists the tasks with a request that has had no run yet, and a running fetcher that will see to it.
 func (db *DB) Queued(ctx context.Context) (tasks []int32, err error) {
-	err = db.QueryRow(ctx, `select array(select distinct task_id from sluice.requests where not done and failures = 0
-		and (owner is null or owner in (select id from sluice.fetchers where alive_until > now())))`).Scan(&tasks)
+	err = db.QueryRow(ctx, `select array(select distinct task_id from sluice.requests q where not done and failures = 0 and exists (
+		select from sluice.fetchers f where f.alive_until > now() and q.task_id = any (f.tasks) and coalesce(q.owner = f.id, f.service)))`).Scan(&tasks)
 	return tasks, err
 }
 

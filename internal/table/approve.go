@@ -59,10 +59,8 @@ func HeldSweep(ctx context.Context, tx pgx.Tx, id int64) (sweep *Sweep, rows int
 	if sweep, err = heldSweep(ctx, tx, run, Look); err != nil {
 		return nil, 0, err
 	}
-	missing, err := sweep.Missing(ctx, tx)
-	for _, n := range missing {
-		rows += n
-	}
+	// Not Missing, whose short cut overlooks a row that was inserted by hand since the run began.
+	err = tx.QueryRow(ctx, "select count(*) from "+sweep.table.Ident()+" t where "+sweep.missing()).Scan(&rows)
 	return sweep, rows, cmp.Or(err, asShown(run, rows))
 }
 
