@@ -68,7 +68,7 @@ func (a *app) goOn(ctx context.Context, db *store.DB, task int32) error {
 
 func (a *app) printHeld(run store.Report, approval follow.Approval) error {
 	for _, f := range approval.Failures {
-		a.stdout.Sayf("%s: %s", f.Owner, f.Finding.String())
+		a.stdout.Sayf("%s: %s", f.Owner, f.String())
 		printSample(a.stdout, f.Finding)
 		fmt.Fprintln(a.stdout)
 	}
