@@ -72,9 +72,7 @@ func (b *bench) copy(ctx context.Context) ([]figure, error) {
 		err := s.settle(ctx, "First load, full copy", newEdition(b.records, pageSize))
 		for round := 0; round < b.rounds && err == nil; round++ {
 			err = errors.Join(
-				plain.add(s.timed(ctx, "INSERT … SELECT", func(*sample) error {
-					return s.exec(ctx, "create table plain (like orders); insert into plain select * from orders")
-				})),
+				plain.add(s.copyPlainly(ctx)),
 				s.exec(ctx, "drop table plain; truncate orders_full"), // or autovacuum would run beside the next
 				copies.add(s.followAgain(ctx, epoch.AddDate(0, 0, round+1))),
 				s.counts(ctx, int64(b.records), "table orders_full"), s.exec(ctx, "truncate orders_full"))
@@ -85,6 +83,19 @@ func (b *bench) copy(ctx context.Context) ([]figure, error) {
 		return nil, err
 	}
 	return []figure{ratio("Full copy / INSERT … SELECT", copies.seconds(), plain.seconds(), "s", 1.3, 1.1)}, nil
+}
+
+// copyPlainly has a new connection, as followAgain has, since one must first map the server's buffers.
+func (s *site) copyPlainly(ctx context.Context) (sample, error) {
+	db, err := store.Open(ctx, s.url, 1)
+	if err != nil {
+		return sample{}, err
+	}
+	defer db.Close()
+	return s.timed(ctx, "INSERT … SELECT", func(*sample) error {
+		_, err := db.Exec(ctx, "create table plain (like orders); insert into plain select * from orders")
+		return err
+	})
 }
 
 // followAgain times the steps that follow the site's one run, as if that had been for another day.

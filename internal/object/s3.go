@@ -87,18 +87,18 @@ func putS3(ctx context.Context, address string, fill func(io.Writer) error) erro
 	upload, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
 	defer context.AfterFunc(ctx, func() {
-		writer.CloseWithError(errAbandoned)
+		_ = writer.CloseWithError(errAbandoned)
 		time.AfterFunc(abortTime, giveUp)
 	})()
 
 	uploaded := make(chan error, 1)
 	go func() {
 		_, err := o.client.PutObject(upload, o.bucket, o.key, reader, -1, minio.PutObjectOptions{PartSize: partSize})
-		reader.CloseWithError(err)
+		_ = reader.CloseWithError(err)
 		uploaded <- err
 	}()
 	if err := cmp.Or(fill(writer), ctx.Err()); err != nil {
-		writer.CloseWithError(errAbandoned)
+		_ = writer.CloseWithError(errAbandoned)
 		<-uploaded
 		return err
 	}
