@@ -2,6 +2,7 @@ package faults
 
 import (
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
@@ -144,13 +145,23 @@ func wiretap(f *fleet) func() string {
 			message := <-messages
 			body := message.Data
 			if message.Header.Get("Sluice-Format") != "" {
-				body, err = s2.Decode(nil, body)
-				must(f.t, err)
+				body = decompressed(f.t, body)
 			}
 			fmt.Fprintf(&all, "%s %v %s\n", message.Subject, message.Header, body)
 		}
 		return all.String()
 	}
+}
+
+// decompressed returns a message's blocks: its own, and that of any page which it encloses.
+func decompressed(t *testing.T, body []byte) (plain []byte) {
+	for len(body) > 0 {
+		end := 4 + binary.BigEndian.Uint32(body)
+		block, err := s2.Decode(nil, body[4:end])
+		must(t, err)
+		plain, body = append(plain, block...), body[end:]
+	}
+	return plain
 }
 
 // parrot is a source that repeats each request in its answer.
