@@ -33,7 +33,9 @@ func restoreQuotes(batch *sluicev1.Batch, enclosure []byte) error {
 		if end > len(page.GetBody()) {
 			return fmt.Errorf("%w: a row lies outside its page", errDamaged)
 		}
-		row.Text = append(page.GetBody()[start:end:end], row.GetText()...)
+		rest := row.GetText()
+		row.Text = page.GetBody()[start:end:end]
+		row.Text = append(row.Text, rest...)
 	}
 	return nil
 }

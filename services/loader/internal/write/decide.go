@@ -60,7 +60,8 @@ func (r rules) isNewest(g *sighting) bool {
 	if version.IsZero() && g.entry.inherited {
 		version = r.resetAt
 	}
-	return g.entry.newest && !(r.replay && version.After(r.fetchedAt))
+	superseded := r.replay && version.After(r.fetchedAt)
+	return g.entry.newest && !superseded
 }
 
 func (r rules) newest(g *sighting) action {
