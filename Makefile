@@ -1,4 +1,3 @@
-GOLANGCI_LINT_VERSION := v2.15.0
 TOOLS := $(CURDIR)/.tools
 SERVER_FILES = $(shell grep -rl '^//go:build servers' ./e2e)
 SERVER_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(SERVER_FILES) | paste -sd '|' -)
@@ -24,7 +23,8 @@ test-all: test ## Also install other real servers and a browser, and run the tes
 	scripts/install-servers.sh
 	PATH="$(TOOLS)/bin:$$PATH" go test -tags servers -timeout 20m -run '^($(SERVER_TESTS))$$' $(sort $(dir $(SERVER_FILES)))
 
-lint: .tools/golangci-lint-$(GOLANGCI_LINT_VERSION) ## Lint every module
+lint: ## Lint every module
+	scripts/install-linter.sh
 	.tools/golangci-lint run ./... ./e2e/...
 	cd proto/generate && GOWORK=off "$(TOOLS)/golangci-lint" run ./...
 
@@ -36,8 +36,3 @@ bench: postgres ## Take the figures of docs/performance.md
 
 postgres:
 	@scripts/ensure-postgres.sh
-
-# An empty file that records which version is installed.
-.tools/golangci-lint-$(GOLANGCI_LINT_VERSION):
-	GOBIN="$(TOOLS)" GOWORK=off go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
-	@rm -f .tools/golangci-lint-v* && touch $@
