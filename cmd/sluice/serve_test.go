@@ -62,6 +62,21 @@ func TestInterruptingAWaitLeavesTheRunOpen(t *testing.T) {
 	d.expect("select status from sluice.runs", "open")
 }
 
+func TestAWaitEndsWhenItsTaskIsTakenOutOfTheFile(t *testing.T) {
+	d := newDesk(t)
+	d.shop("t: {path: /t}", "kept: {path: /kept}")
+	asked := d.stall("/t")
+	d.serve()
+	_, running := d.start("trigger", "shop", "t", "--wait")
+	d.await(asked)
+	_, queued := d.start("trigger", "shop", "t", "--wait")
+	d.until("two", "sql", "select 'two' from sluice.requests offset 1")
+
+	d.shop("kept: {path: /kept}")
+	running().exits(1).says("t: failed: interrupted: the task was taken out")
+	queued().exits(1).says("t: taken out of the pipeline's file before a run could start")
+}
+
 func TestTriggerSaysWhenNoServiceRuns(t *testing.T) {
 	defer func(was time.Duration) { fetcherStart = was }(fetcherStart)
 	fetcherStart = 0

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -67,15 +68,18 @@ type Progress struct {
 	Runs []Report
 	// Done is true once all are served and none of their runs is open.
 	Done bool
+	// Dropped names the tasks whose request has ended without a run.
+	Dropped []string
 }
 
 // Progress reports on requests.
 func (db *DB) Progress(ctx context.Context, requests []int64) (p Progress, err error) {
 	var runs []int64
 	err = db.QueryRow(ctx, `select coalesce(bool_and(q.done), true),
-			coalesce(array_agg(r.id order by q.id, r.n) filter (where r.id is not null), '{}')
-		from sluice.requests q left join unnest(q.runs) with ordinality r (id, n) on true
-		where q.id = any ($1::bigint[])`, requests).Scan(&p.Done, &runs)
+			coalesce(array_agg(r.id order by q.id, r.n) filter (where r.id is not null), '{}'),
+			coalesce(array_agg(t.name order by q.id) filter (where q.done and r.id is null), '{}')
+		from sluice.requests q join sluice.tasks t on t.id = q.task_id left join unnest(q.runs) with ordinality r (id, n) on true
+		where q.id = any ($1::bigint[])`, requests).Scan(&p.Done, &runs, &p.Dropped)
 	if err != nil {
 		return p, err
 	}
@@ -88,7 +92,7 @@ func (db *DB) Progress(ctx context.Context, requests []int64) (p Progress, err e
 
 // Await returns the runs of requests once they are all done. It looks whenever
 // wake fires, and a few times a second, and tells progress unless that is nil.
-// If ctx ends it returns the runs as they last were.
+// If ctx ends, or a request was dropped, it returns an error and the runs as they last were.
 func (db *DB) Await(ctx context.Context, log *slog.Logger, requests []int64, wake <-chan struct{}, progress func(Progress)) ([]Report, error) {
 	var last Progress
 	for {
@@ -98,6 +102,9 @@ func (db *DB) Await(ctx context.Context, log *slog.Logger, requests []int64, wak
 		}
 		if last = p; progress != nil {
 			progress(p)
+		}
+		if p.Done && len(p.Dropped) > 0 {
+			return p.Runs, fmt.Errorf("%s: taken out of the pipeline's file before a run could start", strings.Join(p.Dropped, ", "))
 		}
 		if p.Done {
 			return p.Runs, nil

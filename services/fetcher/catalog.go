@@ -123,6 +123,8 @@ func (f *fetcher) reload(ctx context.Context) error {
 		case err == nil:
 			f.Log.Info("picked up a changed file", "file", old.File)
 			f.metrics.refused.WithLabelValues(old.File).Set(0)
+			// Until the others hear of it, they take a run of the new file for one that nobody can read.
+			f.warn(ctx, "could not renew leases", f.heartbeat(ctx))
 		case store.Outage(err):
 			return err
 		case err.Error() != old.problem:

@@ -53,7 +53,7 @@ func (f *fetcher) doDuties(ctx context.Context) error {
 			continue
 		}
 		if d.Unfollowed {
-			f.followSoon(ctx, t)
+			f.followSoon(ctx, t.Settings.GetPipeline(), t.id)
 			continue
 		}
 		if d.Run == 0 {
@@ -80,6 +80,15 @@ func (f *fetcher) doDuties(ctx context.Context) error {
 		}
 	}
 	return errors.Join(err, f.claim(ctx, tasks, claimable))
+}
+
+// dropRemoved winds up the work of tasks that were taken out of their files, which is nobody's duty.
+func (f *fetcher) dropRemoved(ctx context.Context) error {
+	unfollowed, err := f.DB.DropRemoved(ctx, f.self().Tasks)
+	for _, t := range unfollowed {
+		f.followSoon(ctx, t.Pipeline, t.ID)
+	}
+	return err
 }
 
 // claim shares the free workers between runs, those that have fewest first, so that no backfill takes them all.

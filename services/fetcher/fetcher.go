@@ -72,6 +72,7 @@ func Serve(ctx context.Context, config Config) error {
 	}
 	f.running.Go(func() { f.every(ctx, time.Second, "could not check the schedules", f.ring) })
 	f.running.Go(func() { f.every(ctx, 2*time.Second, "could not pick up a changed file", f.reload) })
+	f.running.Go(func() { f.every(ctx, 2*time.Second, "could not drop the work of removed tasks", f.dropRemoved) })
 	f.running.Go(func() {
 		alert.NewWatcher(f.DB, f.Log, f.Metrics).Serve(ctx, func() []*pipeline.Pipeline { return f.catalog.Load().pipelines() })
 	})

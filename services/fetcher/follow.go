@@ -12,19 +12,19 @@ import (
 const followers = 2
 
 // followSoon takes the steps that follow a task's closed run in the background, if there is room.
-func (f *fetcher) followSoon(ctx context.Context, t *task) {
+func (f *fetcher) followSoon(ctx context.Context, pipeline string, task int32) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.following[t.id] || len(f.following) >= followers || time.Now().Before(f.resting[t.id]) {
+	if f.following[task] || len(f.following) >= followers || time.Now().Before(f.resting[task]) {
 		return
 	}
-	f.following[t.id] = true
+	f.following[task] = true
 	f.running.Go(func() {
-		done, err := f.followUp(ctx, t)
+		done, err := f.followUp(ctx, pipeline, task)
 		f.warn(ctx, "could not follow up a run", err)
 		f.mu.Lock()
-		if delete(f.following, t.id); !done {
-			f.resting[t.id] = time.Now().Add(time.Second / 4)
+		if delete(f.following, task); !done {
+			f.resting[task] = time.Now().Add(time.Second / 4)
 		}
 		f.mu.Unlock()
 		if f.prompt(); done {
@@ -34,13 +34,13 @@ func (f *fetcher) followSoon(ctx context.Context, t *task) {
 }
 
 // followUp builds the models of this fetcher's own file, even if a command has run another version of it since.
-func (f *fetcher) followUp(ctx context.Context, t *task) (done bool, err error) {
+func (f *fetcher) followUp(ctx context.Context, pipeline string, task int32) (done bool, err error) {
 	for _, p := range f.catalog.Load().pipelines() {
-		if p.Name == t.Settings.GetPipeline() {
+		if p.Name == pipeline {
 			if err := f.DB.DeclareModels(ctx, p); err != nil {
 				return false, err
 			}
 		}
 	}
-	return follow.Up(ctx, f.DB, f.Log, t.id)
+	return follow.Up(ctx, f.DB, f.Log, task)
 }
