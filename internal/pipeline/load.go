@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -31,6 +32,7 @@ const (
 type loader struct {
 	report
 	inputs   []string
+	sums     []inputSum
 	leaves   []leaf
 	secrets  []Secret
 	growth   int
@@ -60,7 +62,7 @@ func (l *loader) load(path string) (*Pipeline, error) {
 	if err := l.err(); err != nil {
 		return nil, err
 	}
-	p.Inputs, p.Warnings = l.inputs, slices.Compact(l.warnings)
+	p.Inputs, p.sums, p.Warnings = l.inputs, l.sums, slices.Compact(l.warnings)
 	slices.Sort(l.secrets)
 	p.Secrets = slices.Compact(l.secrets)
 	return p, nil
@@ -84,8 +86,26 @@ func (l *loader) read(path string, limit int) ([]byte, error) {
 	}
 	if !slices.Contains(l.inputs, path) {
 		l.inputs = append(l.inputs, path)
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() { // a pipe can be read only once
+			l.sums = append(l.sums, inputSum{path, sha256.Sum256(content)})
+		}
 	}
 	return content, nil
+}
+
+// inputSum is the hash of an input as it was read.
+type inputSum struct {
+	path string
+	sum  [sha256.Size]byte
+}
+
+// Changed reports whether an input is no longer as Load read it. It goes by
+// content, since Kubernetes updates a mounted file by moving a link.
+func (p *Pipeline) Changed() bool {
+	return slices.ContainsFunc(p.sums, func(was inputSum) bool {
+		content, err := new(loader).read(was.path, maxValueSize)
+		return err != nil || sha256.Sum256(content) != was.sum
+	})
 }
 
 func withoutPath(err error) error {

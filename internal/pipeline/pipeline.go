@@ -16,6 +16,7 @@ type Pipeline struct {
 	File string
 	// Inputs are the files that were read: this one, those it extends and ${file:} values.
 	Inputs []string
+	sums   []inputSum
 	// Tasks are in the file's order, except that a parent precedes its children.
 	Tasks []*Task
 	// Models each come after those that they need.

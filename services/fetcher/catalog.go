@@ -2,9 +2,7 @@ package fetcher
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -26,8 +24,7 @@ type file struct {
 	*pipeline.Pipeline
 	client *api.Client
 	tasks  []*task
-	// digest is that of its inputs, and problem why they have been refused since. Only reload uses them.
-	digest  [sha256.Size]byte
+	// problem is why a change to it has been refused. Only reload uses it.
 	problem string
 }
 
@@ -85,7 +82,7 @@ func (f *fetcher) open(ctx context.Context, p *pipeline.Pipeline) (*file, error)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", p.File, err)
 	}
-	opened := &file{Pipeline: p, client: client, digest: digest(p)}
+	opened := &file{Pipeline: p, client: client}
 	for i, t := range p.Tasks {
 		opened.tasks = append(opened.tasks, &task{t, ids[i], sourceOf(t, client)})
 	}
@@ -96,22 +93,12 @@ func (f *fetcher) reserve(ctx context.Context, group string, interval time.Durat
 	return store.Patiently(ctx, f.Log, func() (time.Duration, error) { return f.DB.Reserve(ctx, group, interval) })
 }
 
-// digest goes by content, since Kubernetes updates a mounted file by moving a link.
-func digest(p *pipeline.Pipeline) [sha256.Size]byte {
-	var all []byte
-	for _, path := range p.Inputs {
-		content, err := os.ReadFile(path)
-		all = fmt.Appendf(all, "%x %v\n", sha256.Sum256(content), err)
-	}
-	return sha256.Sum256(all)
-}
-
 // reload picks up the files that have changed. One that is broken is refused,
 // and goes on as it was; it is tried again each time, since the cure may lie in
 // a file that it did not read before.
 func (f *fetcher) reload(ctx context.Context) error {
 	for i, old := range f.catalog.Load().files {
-		if old.problem == "" && old.digest == digest(old.Pipeline) {
+		if old.problem == "" && !old.Changed() {
 			continue
 		}
 		pipelines := f.catalog.Load().pipelines()
