@@ -42,7 +42,7 @@ func (a *app) approve(ctx context.Context, id string, dryRun bool) error {
 		return a.printHeld(run, approval)
 	}
 	if sweep := approval.Sweep; sweep != nil {
-		a.stdout.Sayf("%s: marked %s of %s as deleted. Run %d has succeeded.", run.Task, count(len(sweep.Keys), "row"), sweep.Table, run.ID)
+		a.stdout.Sayf("%s: marked %s of %s as deleted. Run %d has succeeded.", run.Task, count(sweep.Rows, "row"), sweep.Table, run.ID)
 	}
 	for _, f := range approval.Failures {
 		a.stdout.Sayf("%s: approved what the check %q found: %s.", f.Owner, f.Check, f.Found)
@@ -83,7 +83,7 @@ func (a *app) printHeld(run store.Report, approval follow.Approval) error {
 		if err := keys.Flush(); err != nil {
 			return err
 		}
-		a.stderr.Sayf("%s: approving marks %s of %s as deleted.", run.Task, count(len(sweep.Keys), "row"), sweep.Table)
+		a.stderr.Sayf("%s: approving marks %s of %s as deleted.", run.Task, count(sweep.Rows, "row"), sweep.Table)
 	}
 	a.stderr.Sayf("  to do so:   %s", a.command("approve", runID(run)))
 	if approval.Sweep != nil {

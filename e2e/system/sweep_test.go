@@ -167,6 +167,22 @@ func TestApprovalMarksOnlyWhatIsStillMissing(t *testing.T) {
 	w.refusesApproval(held.ID, "not held")
 }
 
+func TestAHoldCountsARowThatWasAddedByHandDuringItsRun(t *testing.T) {
+	w := newWorld(t)
+	w.task("deletes: all")
+	w.has(ids(1, 3)...)
+	w.run()
+	w.answers(func(r *http.Request) string {
+		if _, err := w.db.Exec(r.Context(), "insert into t (id) values (7)"); err != nil {
+			t.Error(err)
+		}
+		return page(r, nil)
+	})
+	held := w.run().is(store.StatusHeld).says("all 4 rows")
+	w.must(w.approve(held.ID))
+	w.live("")
+}
+
 func TestAHoldCanBeDeclinedOrOutliveItsTable(t *testing.T) {
 	w := newWorld(t)
 	w.task("deletes: all")

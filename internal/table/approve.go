@@ -1,7 +1,6 @@
 package table
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -14,7 +13,8 @@ import (
 // Approval is what approving a held run marks.
 type Approval struct {
 	Table string
-	// Columns names the key, and Keys has its values for each row.
+	Rows  int64
+	// Columns names the key, and Keys has its values for each row. Only a dry run has them.
 	Columns []string
 	Keys    [][]string
 }
@@ -31,20 +31,20 @@ func Approve(ctx context.Context, db *store.DB, id int64, dryRun bool) (a Approv
 			return err
 		}
 		a.Table = sweep.table.String()
-		if a.Columns, a.Keys, err = sweep.Keys(ctx, tx); err != nil {
+		if a.Rows, err = sweep.asShown(ctx, tx); err != nil {
 			return err
 		}
-		if err := asShown(run, int64(len(a.Keys))); err != nil || dryRun {
+		if dryRun {
+			a.Columns, a.Keys, err = sweep.Keys(ctx, tx)
 			return err
 		}
-		marked, err := sweep.Mark(ctx, tx)
-		if err != nil {
+		if a.Rows, err = sweep.Mark(ctx, tx); err != nil {
 			return err
 		}
 		if err := sweep.Record(ctx, tx); err != nil {
 			return err
 		}
-		return store.Release(ctx, tx, id, marked)
+		return store.Release(ctx, tx, id, a.Rows)
 	})
 	return a, err
 }
@@ -59,16 +59,17 @@ func HeldSweep(ctx context.Context, tx pgx.Tx, id int64) (sweep *Sweep, rows int
 	if sweep, err = heldSweep(ctx, tx, run, Look); err != nil {
 		return nil, 0, err
 	}
-	// Not Missing, whose short cut overlooks a row that was inserted by hand since the run began.
-	err = tx.QueryRow(ctx, "select count(*) from "+sweep.table.Ident()+" t where "+sweep.missing()).Scan(&rows)
-	return sweep, rows, cmp.Or(err, asShown(run, rows))
+	rows, err = sweep.asShown(ctx, tx)
+	return sweep, rows, err
 }
 
-func asShown(run *store.Run, rows int64) error {
-	if rows > run.HeldRows {
-		return fmt.Errorf("run %d was held for %d rows, and would now mark %d. Run the task again", run.ID, run.HeldRows, rows)
+// asShown counts the rows that a held sweep would mark, and refuses more than its run reported.
+func (s *Sweep) asShown(ctx context.Context, tx pgx.Tx) (rows int64, err error) {
+	err = tx.QueryRow(ctx, "select count(*) from "+s.table.Ident()+" t where "+s.missing()).Scan(&rows)
+	if err == nil && rows > s.run.HeldRows {
+		err = fmt.Errorf("run %d was held for %d rows, and would now mark %d. Run the task again", s.run.ID, s.run.HeldRows, rows)
 	}
-	return nil
+	return rows, err
 }
 
 // heldSweep returns a run's sweep, or the reason why it cannot be approved. open is Bind or Look.

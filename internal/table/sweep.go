@@ -85,22 +85,36 @@ const entryIsLive = "l.version > '-infinity' and not l.flagged and l.swept > l.s
 // mostPlaces is the most rows that Mark goes straight to, instead of searching again.
 const mostPlaces = 100_000
 
-// Missing counts the rows in each window that the sweep would mark.
+// Missing counts the rows in each window that the sweep would mark. Where the
+// ledger agreed with the table it asks that, which is far smaller, and so
+// leaves a row that was added by hand since for the next run.
 func (s *Sweep) Missing(ctx context.Context, tx pgx.Tx) ([]int64, error) {
+	if s.run.Agreed {
+		counts, err := s.find(ctx, tx, fmt.Sprintf("place from %s l, lateral (select t.ctid::text place from %s t where %s and %s limit 1) t where %s and l.seen < %s",
+			s.table.Ledger(), s.table.Ident(), s.table.Entry(), s.inRange, entryIsLive, TimeLiteral(s.run.StartedAt)))
+		if err != nil || s.found != "" { // or else Mark will search the table, and must find no more than was counted
+			return counts, err
+		}
+	}
+	return s.AllMissing(ctx, tx)
+}
+
+// AllMissing is Missing by a search of the table, as an approval makes it.
+func (s *Sweep) AllMissing(ctx context.Context, tx pgx.Tx) ([]int64, error) {
+	return s.find(ctx, tx, "t.ctid::text from "+s.table.Ident()+" t where "+s.missing())
+}
+
+// find counts the places that a query selects, and notes them for Mark if they are few.
+func (s *Sweep) find(ctx context.Context, tx pgx.Tx, query string) ([]int64, error) {
 	var place string
 	var places []string
-	query := "t.ctid::text from " + s.table.Ident() + " t where " + s.missing()
-	if s.run.Agreed { // then the ledger, which is far smaller, knows where to look
-		query = fmt.Sprintf("place from %s l, lateral (select t.ctid::text place from %s t where %s and %s limit 1) t where %s and l.seen < %s",
-			s.table.Ledger(), s.table.Ident(), s.table.Entry(), s.inRange, entryIsLive, TimeLiteral(s.run.StartedAt))
-	}
 	counts, err := s.byWindow(ctx, tx, query, &place, func() int64 {
 		if len(places) <= mostPlaces {
 			places = append(places, `"`+place+`"`)
 		}
 		return 1
 	})
-	if len(places) <= mostPlaces {
+	if s.found = ""; len(places) <= mostPlaces {
 		s.found = " and t.ctid = any ('{" + strings.Join(places, ",") + "}')"
 	}
 	return counts, err

@@ -116,12 +116,17 @@ func (c *closing) sweep(ctx context.Context) (again bool, err error) {
 	if c.run.Confirmed {
 		v.Warnings = append(v.Warnings, "the source was read twice to confirm deletes, and the counts include both reads")
 	}
-	if total := sum(missing); total > 0 {
+	if sum(missing) > 0 {
 		if !c.run.Confirmed && (c.tally.Paged || c.tally.Segments > 1) {
 			return true, store.Confirm(ctx, c.tx, c.run.ID)
 		}
+		if guard(c.run, c.tally, missing) != "" && c.run.Agreed { // show all that an approval would mark
+			if missing, err = sweep.AllMissing(ctx, c.tx); err != nil {
+				return false, err
+			}
+		}
 		if reason := guard(c.run, c.tally, missing); reason != "" {
-			v.Status, v.Reason, v.HeldRows = store.StatusHeld, reason, total
+			v.Status, v.Reason, v.HeldRows = store.StatusHeld, reason, sum(missing)
 			return false, nil
 		}
 		if v.Deleted, err = sweep.Mark(ctx, c.tx); err != nil {
