@@ -127,7 +127,7 @@ func TestReplayChoosesPagesAndNamesThoseThatAreGone(t *testing.T) {
 		pages   []uint64
 		warning string
 	}{
-		"all":        {store.Options{}, []uint64{2, 3}, "1 pages, from 2025-03-01 00:00:00 to 2025-03-02 00:00:00, are no longer kept"},
+		"all":        {store.Options{}, []uint64{2, 3}, "1 page, from 2025-03-01 00:00:00 to 2025-03-02 00:00:00, is no longer kept"},
 		"a run":      {store.Options{Run: 3}, []uint64{3}, ""},
 		"an overlap": {store.Options{From: at("03-02 12:00"), To: at("03-03 00:00")}, []uint64{2}, ""},
 		"nothing":    {store.Options{From: at("04-01 00:00")}, nil, "no kept page matches"},
@@ -142,6 +142,18 @@ func TestReplayChoosesPagesAndNamesThoseThatAreGone(t *testing.T) {
 		said := strings.Join(p.Warnings, "")
 		if !slices.Equal(pages, c.pages) || !strings.HasPrefix(said, c.warning) || c.warning == "" && said != "" {
 			t.Errorf("%s: got the pages %v and %q", name, pages, said)
+		}
+	}
+}
+
+func TestReplayOfPagesWithoutWindowsWarnsOnlyBeforeTheOldest(t *testing.T) {
+	var kept []queue.Kept
+	for _, fetched := range []string{"03-01 04:00", "03-02 04:00"} {
+		kept = append(kept, queue.Kept{Reference: &sluicev1.Reference{FetchedAt: at(fetched).UnixMicro()}})
+	}
+	for from, want := range map[string]string{"03-02 00:00": "", "03-01 00:00": "no page from before 2025-03-01 04:00:00 is kept"} {
+		if said := strings.Join(Replay(store.Options{From: at(from)}, kept, nil, at(from).Location()).Warnings, ""); said != want {
+			t.Errorf("from %s: got %q, want %q", from, said, want)
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/sluice/sluice/internal/queue"
 	"github.com/sluice/sluice/internal/store"
 )
@@ -29,8 +31,12 @@ func Replay(options store.Options, kept []queue.Kept, published []store.Publishe
 	found := map[attempt]int{}
 	for _, k := range kept {
 		found[attempt{k.Place.GetRun(), k.Place.GetRunStart(), k.Place.GetSegment(), k.Place.GetAttempt()}]++
-		if s := spanOf(k.WindowFrom, k.WindowTo, time.UnixMicro(k.Reference.GetFetchedAt())); asked(options, k.Place.GetRun(), s) {
+		s := spanOf(k.WindowFrom, k.WindowTo, time.UnixMicro(k.Reference.GetFetchedAt()))
+		wanted := asked(options, k.Place.GetRun(), s)
+		if wanted {
 			pages = append(pages, store.KeptPage{Sequence: k.Reference.GetSequence(), FetchedAt: k.Reference.GetFetchedAt(), Size: k.Reference.GetSize()})
+		}
+		if wanted || k.WindowTo.IsZero() { // the time between two fetches is no gap
 			first = earlier(cmp.Or(first, s.from), s.from)
 		}
 	}
@@ -49,8 +55,8 @@ func Replay(options store.Options, kept []queue.Kept, published []store.Publishe
 	show := func(t time.Time) string { return t.In(zone).Format(time.DateTime) }
 	switch {
 	case missing > 0:
-		p.Warnings = []string{fmt.Sprintf("%d pages, from %s to %s, are no longer kept. Reshape their rows with --from-payload, or read them again with sluice run",
-			missing, show(gone.from), show(gone.to))}
+		p.Warnings = []string{fmt.Sprintf("%s, from %s to %s, %s no longer kept. Reshape the rows with --from-payload, or read them again with sluice run",
+			english.Plural(missing, "page", ""), show(gone.from), show(gone.to), english.PluralWord(missing, "is", "are"))}
 	case len(pages) == 0:
 		p.Warnings = []string{"no kept page matches, so nothing was replayed"}
 	case !options.From.IsZero() && first.After(options.From):
