@@ -208,6 +208,9 @@ func (db *DB) Cancel(ctx context.Context, id int64) (was Status, err error) {
 			return fmt.Errorf("run %d has already %s, so there is nothing to cancel", id, was)
 		}
 	})
+	if Locked(err) {
+		err = fmt.Errorf("run %d is in a long transaction, such as its sweep, and was not cancelled. Try again, or end that one: pg_stat_activity has it", id)
+	}
 	return was, err
 }
 

@@ -77,7 +77,7 @@ func (db *DB) Progress(ctx context.Context, requests []int64) (p Progress, err e
 	var runs []int64
 	err = db.QueryRow(ctx, `select coalesce(bool_and(q.done), true),
 			coalesce(array_agg(r.id order by q.id, r.n) filter (where r.id is not null), '{}'),
-			coalesce(array_agg(t.name order by q.id) filter (where q.done and r.id is null), '{}')
+			coalesce(array_agg(t.name order by q.id) filter (where q.done and q.reason = 'asked' and r.id is null), '{}')
 		from sluice.requests q join sluice.tasks t on t.id = q.task_id left join unnest(q.runs) with ordinality r (id, n) on true
 		where q.id = any ($1::bigint[])`, requests).Scan(&p.Done, &runs, &p.Dropped)
 	if err != nil {

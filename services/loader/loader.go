@@ -20,7 +20,7 @@ import (
 
 // Config is what a loader works with.
 type Config struct {
-	// DB needs a connection for each worker, and two more.
+	// DB needs a connection for each worker, and three more: two close runs, and one looks for them.
 	DB    *store.DB
 	Queue *queue.Queue
 	// Workers is how many batches are written at once.
