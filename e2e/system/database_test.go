@@ -104,6 +104,23 @@ func TestATableIsFollowedByWindowsAndSwept(t *testing.T) {
 	w.live("3 4")
 }
 
+func TestAWindowOnADateSeesAllOfTheDaysChanges(t *testing.T) {
+	w := newWorld(t)
+	w.sql("create table src as select 1 id, date '2025-06-01' changed")
+	w.copies("sync: window, time: {field: changed, start: 2025-06-01 10:00:00}")
+	w.run().did("inserted=1")
+}
+
+func TestAWindowOnAClockSeesTheHourThatComesTwice(t *testing.T) {
+	w := newWorld(t)
+	w.sql("create table src (id int, changed timestamp); insert into src values (1, '2025-10-26 01:59'), (2, '2025-10-26 02:05')")
+	w.pipeline(fmt.Sprintf(`timezone: Europe/Berlin
+tasks:
+  t: {database: %q, source_table: src, sync: window, time: {field: changed, start: "2025-10-26T02:40:00+02:00"}}`, w.db.Config().ConnString()))
+	w.run().succeeds()
+	w.live("2")
+}
+
 func TestACopyFollowsItsSourcesColumns(t *testing.T) {
 	w := newWorld(t)
 	w.sql("create table src (id int primary key, code varchar(2)); insert into src values (1, 'ab')")

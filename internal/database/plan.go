@@ -43,7 +43,10 @@ func (t *Table) Plan(ctx context.Context, f source.Facts) (p source.Plan, err er
 	err = t.retrying(ctx, func(server server) error {
 		p.Segments = nil
 		return t.inSnapshot(ctx, server, f.Segments[0].Now, func(ctx context.Context, v view) error {
-			for _, window := range f.Segments {
+			for i, window := range f.Segments {
+				if i == 0 {
+					window.From = v.earliestAlike(window.From)
+				}
 				spans, err := v.cut(ctx, window, maxLots-len(p.Segments))
 				if err != nil {
 					return err

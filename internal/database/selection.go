@@ -156,6 +156,27 @@ func (s *selection) query(list string, lot lot) (q query) {
 	return q
 }
 
+// earliestAlike moves a run's start back to the earliest value that the time column
+// could give a row which changed after it: a date has only the day, and a
+// clock with no zone shows an hour twice when it is put back.
+func (s *selection) earliestAlike(start time.Time) time.Time {
+	if s.time.name == "" || s.time.kind != kindClock && s.time.kind != kindText {
+		return start
+	}
+	start = start.In(s.task.Zone)
+	if s.time.sql == "date" {
+		year, month, day := start.Date()
+		return time.Date(year, month, day, 0, 0, 0, 0, s.task.Zone)
+	}
+	_, change := start.ZoneBounds()
+	_, before := start.Zone()
+	_, after := change.Zone()
+	if repeated := change.Add(time.Duration(after-before) * time.Second); !change.IsZero() && repeated.Before(start) {
+		return repeated
+	}
+	return start
+}
+
 // instant spells a window's bound as the time column holds it.
 func (s *selection) instant(at time.Time) string {
 	const clock = "2006-01-02 15:04:05.999999"
