@@ -13,6 +13,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/sluice/sluice/internal/pipeline"
 )
 
 const (
@@ -23,29 +25,32 @@ const (
 
 const byteOrderMark = "\xef\xbb\xbf"
 
-// content is what a file holds, unzipped. It ends its lines with the byte \n,
-// so UTF-16 has been decoded. Any other encoding has not: see decoder.
+// content is what a file holds, unzipped, with lines that end in the byte \n.
 type content struct {
 	*bufio.Reader
-	file  *os.File
-	named encoding.Encoding
-	// decoder is nil if the bytes are UTF-8.
+	file     *os.File
+	encoding encoding.Encoding
+	// isLog keeps the file's own bytes where it can, so that a read can begin at an
+	// offset. Its reader passes each line through decoder, unless that is nil.
+	isLog   bool
 	decoder *encoding.Decoder
 	zipped  bool
-	// direct content is the file's own bytes, from origin on.
+	// direct content has a byte for each of the file's, from origin on.
 	direct bool
 	origin int64
+	// returns reports that the file ends its lines with \r alone.
+	returns bool
 	// at is the offset reached by seek, chunk and line.
 	at   int64
 	long []byte
 }
 
-func openContent(path string, named encoding.Encoding) (*content, error) {
-	file, err := os.Open(path)
+func (s *Source) open(f file) (*content, error) {
+	file, err := os.Open(f.path)
 	if err != nil {
 		return nil, err
 	}
-	c := &content{file: file, named: named}
+	c := &content{file: file, encoding: s.Encoding, isLog: s.Format == pipeline.FormatLines}
 	if err := c.rewind(); err != nil {
 		c.close()
 		return nil, err
@@ -69,43 +74,46 @@ func (c *content) begins(marks ...string) bool {
 	return false
 }
 
+// through makes the content what a reader of it yields.
+func (c *content) through(r io.Reader) { c.Reader = bufio.NewReaderSize(r, bufferSize) }
+
 func (c *content) rewind() error {
-	*c = content{Reader: bufio.NewReaderSize(c.from(0), bufferSize), file: c.file, named: c.named}
+	*c = content{file: c.file, encoding: c.encoding, isLog: c.isLog}
+	c.through(c.from(0))
 	if c.zipped = c.begins("\x1f\x8b"); c.zipped {
 		unzipped, err := gzip.NewReader(c.Reader)
 		if err != nil {
 			return fmt.Errorf("unzip: %w", err)
 		}
-		c.Reader = bufio.NewReaderSize(unzipped, bufferSize)
+		c.through(unzipped)
 	}
-	switch c.direct = !c.zipped; {
+	switch {
 	case c.begins("PK\x03\x04", "\xd0\xcf\x11\xe0"):
 		return errors.New("it is a workbook or a zip archive. Save it as CSV, or unpack it")
 	case c.begins("BZh91AY", "\xfd7zXZ", "\x28\xb5\x2f\xfd"):
 		return errors.New("it is compressed, but not with gzip. Unpack it, or leave it out of files")
-	case c.begins("\xff\xfe", "\xfe\xff"), isWide(c.named) && !c.begins(byteOrderMark):
-		var fallback transform.Transformer = transform.Nop
-		if c.named != nil {
-			fallback = c.named.NewDecoder()
-		}
-		c.Reader, c.direct = bufio.NewReaderSize(transform.NewReader(c.Reader, unicode.BOMOverride(fallback)), bufferSize), false
-	case c.begins(byteOrderMark):
-		c.drop(len(byteOrderMark))
+	case c.isLog && !c.isWide():
+		c.keepBytes()
 	default:
-		if c.named != nil {
-			c.decoder = c.named.NewDecoder()
-		}
-		c.dropHole()
+		c.through(transform.NewReader(c.Reader, unicode.BOMOverride(c.encoding.NewDecoder())))
 	}
+	c.endLinesInLF()
 	return nil
 }
 
-func isWide(e encoding.Encoding) bool {
-	if e == nil {
-		return false
+// isWide reports whether the content is UTF-16, whose lines cannot be found before it is decoded.
+func (c *content) isWide() bool {
+	newline, _ := c.encoding.NewEncoder().String("\n")
+	return len(newline) > 1 || c.begins("\xff\xfe", "\xfe\xff")
+}
+
+func (c *content) keepBytes() {
+	if c.direct = !c.zipped; c.begins(byteOrderMark) {
+		c.drop(len(byteOrderMark))
+	} else if c.encoding != encoding.Nop {
+		c.decoder = c.encoding.NewDecoder()
 	}
-	newline, _ := e.NewEncoder().String("\n")
-	return len(newline) > 1
+	c.dropHole()
 }
 
 // dropHole passes the zeros that a log begins with when it was truncated under a writer that kept its offset.
@@ -124,7 +132,11 @@ func (c *content) drop(buffered int) {
 // seek costs nothing in direct content. Any other is read up to the offset.
 func (c *content) seek(offset int64) error {
 	if c.direct {
-		c.Reset(c.from(c.origin + offset))
+		rest := c.from(c.origin + offset)
+		if c.returns {
+			rest = returnsAs{rest, "\n"}
+		}
+		c.Reset(rest)
 		c.at = offset
 		return nil
 	}
@@ -175,24 +187,5 @@ func (c *content) line() (text []byte, ended bool, err error) {
 	if len(text) > 0 && errors.Is(err, io.EOF) {
 		err = nil
 	}
-	return bytes.TrimSuffix(bytes.TrimSuffix(text, []byte("\n")), []byte("\r")), ended, err
-}
-
-// decode makes the content UTF-8 with lines that end in \n, for a reader that has no use for offsets.
-func (c *content) decode() {
-	if c.decoder != nil {
-		c.Reader, c.decoder = bufio.NewReaderSize(c.decoder.Reader(c.Reader), bufferSize), nil
-	}
-	if head, _ := c.Peek(bufferSize); bytes.Contains(head, []byte("\r")) && !bytes.Contains(head, []byte("\n")) {
-		c.Reader = bufio.NewReaderSize(bareReturns{c.Reader}, bufferSize)
-	}
-}
-
-// bareReturns reads each \r as \n.
-type bareReturns struct{ io.Reader }
-
-func (r bareReturns) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
-	return n, err
+	return bytes.TrimRight(bytes.TrimSuffix(text, []byte("\n")), "\r"), ended, err
 }

@@ -140,8 +140,19 @@ func (s *Source) headerOf(rows []row) (int, error) {
 // isTitle reports whether a row is a title or a note above a table of so many columns.
 func isTitle(r, next row, used int) bool {
 	filled, reach := r.filled()
-	hasFigure := slices.ContainsFunc(r.cells, func(cell string) bool { return cell != "" && cell[0]-'0' <= 9 })
-	return reach < used && (2*filled <= used || next.line > r.line+1 || hasFigure || r.cells[0] != "" && r.cells[0][0] == '#') || filled == 1 && used > 2
+	switch below, _ := next.filled(); {
+	case filled == 1 && used > 2:
+		return true
+	case reach < used:
+		return 2*filled <= used || next.line > r.line+1 || r.hasFigure() || strings.HasPrefix(r.cells[0], "#")
+	default: // as with a name at the left and a date at the right
+		return filled > 1 && 2*filled <= used && r.cells[0] != "" && below == used && !next.hasFigure()
+	}
+}
+
+// hasFigure reports whether a cell begins with a digit, as few names of columns do.
+func (r row) hasFigure() bool {
+	return slices.ContainsFunc(r.cells, func(cell string) bool { return cell != "" && cell[0]-'0' <= 9 })
 }
 
 func isPadded(header row, separator rune) bool {

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -42,65 +43,98 @@ func (n *notation) plain(cell string) string {
 	return n.respells.Replace(cell)
 }
 
+// numbers is what the sample shows of a column.
+type numbers struct {
+	// fits has the notations in which all its cells are numbers.
+	fits  map[*notation]bool
+	empty bool
+	// withComma and withPoint are the first rows in which it has that mark.
+	withComma, withPoint *row
+}
+
 // findNumbers works out which columns hold numbers, and whether 1,234 is a little over one or a thousand.
 func (s *Source) findNumbers(l *layout, rows []row) error {
-	fits := map[*notation][]bool{pointed: make([]bool, len(l.names)), commaed: make([]bool, len(l.names))}
-	shown, example := map[*notation]bool{}, ""
+	columns := make([]numbers, len(l.names))
+	shown, doubt, hasComma := map[*notation]bool{}, "", false
 	for i, name := range l.names {
-		if s.takesAsWritten(name) {
+		declared := s.declared(name)
+		if slices.ContainsFunc(declared, takesAsWritten) {
 			continue
 		}
-		asPointed, asCommaed, withComma := s.scanNumbers(rows, i)
-		fits[pointed][i], fits[commaed][i] = asPointed, asCommaed
+		n := s.scanNumbers(rows, i, slices.ContainsFunc(declared, isNumeric))
+		asPointed, asCommaed := n.fits[pointed], n.fits[commaed]
 		shown[pointed] = shown[pointed] || asPointed && !asCommaed
-		shown[commaed] = shown[commaed] || asCommaed && !asPointed && withComma != nil
-		if (asPointed || asCommaed) && withComma != nil && (example == "" || asPointed && asCommaed) {
-			example = fmt.Sprintf("line %d has %q under %s", withComma.line, withComma.cells[i], name)
+		shown[commaed] = shown[commaed] || asCommaed && !asPointed && n.withComma != nil
+		columns[i], hasComma = n, hasComma || (asPointed || asCommaed) && n.withComma != nil
+		switch {
+		case !asPointed || !asCommaed:
+		case n.withComma != nil:
+			doubt = fmt.Sprintf("line %d has %q under %s, where the comma", n.withComma.line, n.withComma.cells[i], name)
+		case n.withPoint != nil && l.separator == ';': // which spreadsheets use where the comma marks decimals
+			doubt = fmt.Sprintf("line %d has %q under %s, where the point", n.withPoint.line, n.withPoint.cells[i], name)
 		}
 	}
 	switch l.notation = notations[s.DecimalMark]; {
 	case l.notation != nil:
-	case example == "":
-		l.numeric = fits[pointed]
-		return nil
-	case shown[pointed]:
+	case doubt != "" && shown[pointed] == shown[commaed]:
+		return fmt.Errorf(`%s may mark decimals or thousands. Set decimal_mark to comma or point, or give that column type: text`, doubt)
+	case hasComma && shown[pointed]:
 		l.notation = pointed
 	case shown[commaed]:
 		l.notation = commaed
-	default:
-		return fmt.Errorf(`%s, where the comma may mark decimals or thousands. Set decimal_mark to comma or point, or give that column type: text`, example)
 	}
-	l.numeric = fits[l.notation]
+	l.numeric = make([]bool, len(columns))
+	for i, n := range columns {
+		l.numeric[i] = n.fits[cmp.Or(l.notation, pointed)] && (!n.empty || l.notation != nil)
+	}
 	return nil
 }
 
-// scanNumbers reports in which notations all of a column's cells are numbers, and the first row in which it has a comma.
-func (s *Source) scanNumbers(rows []row, i int) (asPointed, asCommaed bool, withComma *row) {
-	asPointed, asCommaed = true, true
-	filled := false
+// scanNumbers looks at a column's cells. In one that is declared to hold numbers, other text has no say.
+func (s *Source) scanNumbers(rows []row, i int, declared bool) (n numbers) {
+	asPointed, asCommaed := true, true
+	n.empty = true
 	for at, r := range rows {
 		if i >= len(r.cells) {
 			continue
 		}
 		cell := strings.TrimSpace(r.cells[i])
-		if filled = filled || cell != ""; strings.Trim(cell, "0123456789") == "" || slices.Contains(s.task.Settings.GetShape().GetNulls(), cell) {
+		if n.empty = n.empty && cell == ""; strings.Trim(cell, "0123456789") == "" || slices.Contains(s.task.Settings.GetShape().GetNulls(), cell) {
 			continue
 		}
-		asPointed, asCommaed = asPointed && pointed.number.MatchString(cell), asCommaed && commaed.number.MatchString(cell)
-		if !asPointed && !asCommaed {
+		isPointed, isCommaed := pointed.number.MatchString(cell), commaed.number.MatchString(cell)
+		if declared && !isPointed && !isCommaed {
+			continue
+		}
+		if asPointed, asCommaed = asPointed && isPointed, asCommaed && isCommaed; !asPointed && !asCommaed {
 			break
 		}
-		if withComma == nil && strings.Contains(cell, ",") {
-			withComma = &rows[at]
+		if n.withComma == nil && strings.Contains(cell, ",") {
+			n.withComma = &rows[at]
+		}
+		if n.withPoint == nil && strings.Contains(cell, ".") {
+			n.withPoint = &rows[at]
 		}
 	}
-	return asPointed && filled, asCommaed && filled, withComma
+	n.fits = map[*notation]bool{pointed: asPointed, commaed: asCommaed}
+	return n
 }
 
-// takesAsWritten reports whether the task says that a field is text, or respells it itself.
-func (s *Source) takesAsWritten(name string) bool {
-	return slices.ContainsFunc(s.task.Settings.GetShape().GetColumns(), func(c *sluicev1.Column) bool {
-		takes := slices.Contains(c.GetFrom(), name) || len(c.GetFrom()) == 0 && column.Loose(c.GetName()) == column.Loose(column.Name([]string{name}))
-		return takes && (c.GetType() == "text" || strings.Contains(c.GetType(), "char") || c.GetReplace() != nil || c.GetFormat() != "")
+// declared returns the task's columns that take a field.
+func (s *Source) declared(name string) []*sluicev1.Column {
+	return slices.DeleteFunc(slices.Clone(s.task.Settings.GetShape().GetColumns()), func(c *sluicev1.Column) bool {
+		if len(c.GetFrom()) > 0 {
+			return !slices.Contains(c.GetFrom(), name)
+		}
+		return column.Loose(c.GetName()) != column.Loose(column.Name([]string{name}))
 	})
 }
+
+// takesAsWritten reports whether a column is text, or respells its field itself.
+func takesAsWritten(c *sluicev1.Column) bool {
+	return c.GetType() == "text" || strings.Contains(c.GetType(), "char") || c.GetReplace() != nil || c.GetFormat() != ""
+}
+
+var numberType = regexp.MustCompile(`^(numeric|decimal|real|double|float|(small|big)?int(eger|\d)?$)`)
+
+func isNumeric(c *sluicev1.Column) bool { return numberType.MatchString(c.GetType()) }

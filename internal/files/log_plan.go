@@ -122,7 +122,7 @@ func (l logPlanner) finished(f logFile) bool {
 }
 
 func (l logPlanner) identify(ctx context.Context, f file) (logFile, error) {
-	c, err := openContent(f.path, l.Encoding)
+	c, err := l.open(f)
 	if err != nil {
 		return logFile{}, err
 	}

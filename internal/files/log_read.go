@@ -59,7 +59,7 @@ type logReader struct {
 }
 
 func (s *Source) readLog(ctx context.Context, f file, w logWork, out *pager) (outcome source.Outcome, err error) {
-	c, err := openContent(f.path, s.Encoding)
+	c, err := s.open(f)
 	if err != nil {
 		return outcome, err
 	}

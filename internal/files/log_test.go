@@ -207,6 +207,28 @@ func TestALogsEncoding(t *testing.T) {
 	f.run().lines("marked")
 }
 
+func TestALogsLinesMayEndInAnyWay(t *testing.T) {
+	for _, end := range []string{"\n", "\r\n", "\r", "\r\r\n"} {
+		f := newFolder(t, plainLogs)
+		var got []string
+		for _, b := range []byte("one" + end + end + "two" + end + "three" + end) {
+			f.append("a.log", string(b))
+			got = append(got, f.run().quietly().records...)
+		}
+		(&result{f: f, records: got}).lines("one", "two", "three")
+
+		f.append("a.log", strings.ReplaceAll(numberedLines(1, 50_000), "\n", end))
+		f.run().quietly()
+		f.write("a.log.1.gz", zipped(f.live()+"last"+end))
+		f.run().lines("last")
+		f.hasRows(50_004)
+	}
+
+	f := newFolder(t, plainLogs)
+	f.write("a.log", "start\n50%\r100%\n")
+	f.run().lines("start", "50%\r100%")
+}
+
 func TestTheHoleThatTruncationLeavesIsNoLine(t *testing.T) {
 	f := newFolder(t, plainLogs)
 	f.write("a.log", "")

@@ -29,7 +29,7 @@ type tableReader struct {
 }
 
 func (s *Source) readTable(ctx context.Context, f file, planned tableMemo, out *pager) (source.Outcome, error) {
-	c, err := openContent(f.path, s.Encoding)
+	c, err := s.open(f)
 	if err != nil {
 		return source.Outcome{}, explainCut(err)
 	}
@@ -37,7 +37,6 @@ func (s *Source) readTable(ctx context.Context, f file, planned tableMemo, out *
 	if out.intact, err = staysAs(ctx, c, planned); err != nil {
 		return source.Outcome{}, err
 	}
-	c.decode()
 	r := &tableReader{Source: s, text: c, out: out, unfinished: hasWriter(c.file)}
 	if s.task.Settings.GetTarget().GetKeying() == sluicev1.Target_KEYING_POSITION {
 		id := sha256.Sum256([]byte(f.name))

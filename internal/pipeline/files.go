@@ -26,7 +26,7 @@ type Files struct {
 	Dir   string
 	// Format is empty where each file's extension decides.
 	Format Format
-	// Encoding is nil for UTF-8.
+	// Encoding is [encoding.Nop] for UTF-8, so that bytes which are not valid can be told.
 	Encoding encoding.Encoding
 	// Settle is nil when unset.
 	Settle *time.Duration
@@ -108,7 +108,7 @@ func parseEncoding(name string) (encoding.Encoding, error) {
 	case err != nil || named == encoding.Replacement:
 		return nil, fmt.Errorf("unknown encoding %q; use a name such as utf-8, gbk, big5, shift_jis, euc-kr, windows-1252 or utf-16le", name)
 	case named == unicode.UTF8:
-		return nil, nil
+		return encoding.Nop, nil
 	}
 	return named, nil
 }
@@ -123,7 +123,7 @@ func (r *resolver) files(n *node) *Files {
 		Globs:            n.get("files").texts(),
 		Dir:              beside(n.get("files"), "."),
 		Format:           Format(n.get("format").str()),
-		Encoding:         parsed(n.get("encoding"), parseEncoding, nil),
+		Encoding:         parsed(n.get("encoding"), parseEncoding, encoding.Nop),
 		Separator:        parsed(n.get("separator"), parseSeparator, 0),
 		DecimalMark:      n.get("decimal_mark").str(),
 		Records:          n.get("records").str(),
