@@ -43,6 +43,19 @@ func TestExportWritesAWholeFileOrNone(t *testing.T) {
 	}
 }
 
+func TestRecordsKeyedByContentAreNotTakenForVersions(t *testing.T) {
+	d := newDesk(t)
+	d.write("shop.yaml", "url: "+d.api.URL+`
+tasks: {events: {path: /events, key: content, scope: {store: 1}}}
+datasets: {events: {fields: [text], sort: text}}
+`)
+	for _, text := range []string{"first", "second"} {
+		d.answer("/events", `[{"text": "`+text+`"}]`)
+		d.sluice(0, "run", "shop.yaml")
+	}
+	d.sluice(0, "export", "shop.yaml", "events").prints("first\r\nsecond\r\n")
+}
+
 func TestDatasetsPrintsTheIndexesOfTheUsersTable(t *testing.T) {
 	d := newDesk(t)
 	d.offer("bills: {sort: title}, more: {like: bills}")

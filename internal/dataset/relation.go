@@ -145,13 +145,22 @@ func (r *relation) live() (conditions []string) {
 		}
 		conditions = append(conditions, "case when "+deleted+" then false else true end")
 	}
-	key, hash := r.key(), r.named(table.ContentHash)
-	if len(key) > 1 && slices.Contains(key, hash) && len(r.Indexes) > 0 && r.Indexes[0].Primary && r.named(table.FetchedAt) != nil {
-		same := table.Join(slices.DeleteFunc(key, func(a *attribute) bool { return a == hash }), " and ",
-			func(_ int, a *attribute) string { return "later." + a.Ident + " = t." + a.Ident })
+	if record := r.recordKey(); len(record) > 0 {
+		same := table.Join(record, " and ", func(_ int, a *attribute) string { return "later." + a.Ident + " = t." + a.Ident })
 		conditions = append(conditions, "not exists (select from "+r.Name+" later where "+same+" and later.fetched_at > t.fetched_at)")
 	}
 	return conditions
+}
+
+// recordKey returns the columns that a record's versions share, if the table keeps a row for each.
+// Under key: content the primary key looks the same, but each hash is a record of its own.
+func (r *relation) recordKey() []*attribute {
+	key, hash := r.key(), r.named(table.ContentHash)
+	if len(r.Indexes) == 0 || !r.Indexes[0].Primary || !slices.Contains(key, hash) ||
+		r.named(table.FetchedAt) == nil || slices.Contains(r.LoadedBy, table.ContentHash) {
+		return nil
+	}
+	return slices.DeleteFunc(key, func(a *attribute) bool { return a == hash })
 }
 
 // clipLength is how many characters of a text Sluice indexes. A B-tree refuses
