@@ -77,6 +77,20 @@ func TestAServiceIndexesAnEditedDataset(t *testing.T) {
 	d.expect("select count(*) from pg_indexes where indexname like 'bills_dataset_%'", "1")
 }
 
+func TestAHistoryIsOfferedAndIndexed(t *testing.T) {
+	d := newDesk(t)
+	d.write("shop.yaml", "url: "+d.api.URL+`
+tasks: {bills: {path: /bills, history: {full: {every: day}}}}
+datasets: {bills_full: {key: [ds, id], fields: [id], filters: {title: equal}}}
+`)
+	d.answer("/bills", `[{"id": 1, "title": "a"}, {"id": 2, "title": "b"}]`)
+	for range 2 {
+		d.sluice(0, "run", "shop.yaml")
+		d.sluice(0, "datasets", "shop.yaml").prints("none is missing")
+	}
+	d.sluice(0, "export", "shop.yaml", "bills_full", "title=b").prints("id\r\n2\r\n")
+}
+
 func TestAModelIsOfferedAndIndexed(t *testing.T) {
 	d := newDesk(t)
 	d.write("owners.sql", "select owner, count(*) bills from bills where is_delete = 0 group by 1")

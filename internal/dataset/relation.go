@@ -45,9 +45,13 @@ type existingIndex struct {
 	Primary, Unique bool
 }
 
+// writtenSQL lists the tables that Sluice writes, and whether it made them.
+const writtenSQL = `(select relation, made from sluice.tables
+	union all select relation, true from sluice.models union all select relation, true from sluice.histories)`
+
 const relationSQL = `
 	select format('%I.%I', $1::text, $2::text), c.relkind::text,
-		exists (select from sluice.tables where made and relation = c.oid) or exists (select from sluice.models where relation = c.oid),
+		exists (select from ` + writtenSQL + ` w where made and relation = c.oid),
 		(select key_columns from sluice.tables where relation = c.oid limit 1),
 		(with recursive base (attnum, oid) as (
 			select attnum, atttypid from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped

@@ -36,9 +36,9 @@ func giveWay(ctx context.Context, blocking func() bool, grace time.Duration, sto
 	}
 }
 
-// blocksLoader reports whether a backend is known to keep someone from changing a task's table.
+// blocksLoader reports whether a backend is known to keep someone from changing a table that Sluice writes.
 func blocksLoader(ctx context.Context, q store.Querier, backend string) bool {
-	blocks, err := ask(ctx, q, `select exists (select from pg_locks l join sluice.tables b on b.relation = l.relation
+	blocks, err := ask(ctx, q, `select exists (select from pg_locks l join `+writtenSQL+` w on w.relation = l.relation
 		where case when not granted then $1::int = any (pg_blocking_pids(pid)) end)`, backend)
 	return blocks && err == nil
 }
