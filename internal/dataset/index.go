@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/sluice/sluice/internal/pipeline"
 	"github.com/sluice/sluice/internal/table"
@@ -21,7 +22,11 @@ type indexKey struct {
 }
 
 // index is one that a query wants: keys that it holds equal, in any order, and then those that it scans.
-type index struct{ equal, scanned []indexKey }
+type index struct {
+	equal, scanned []indexKey
+	// padded reports that the key which finds prefixes is a char(n).
+	padded bool
+}
 
 func newIndex(equal []*attribute, o order) (ix index) {
 	for _, a := range equal {
@@ -76,7 +81,7 @@ func (d *Dataset) wantedIndexes() (wanted []index) {
 		if f.exact() {
 			ix = newIndex(with(pinned, f.attribute), d.orders[0])
 		} else if f.Kind == pipeline.FilterPrefix && len(ix.scanned) > 0 {
-			ix.scanned[0].Pattern = true
+			ix.scanned[0].Pattern, ix.padded = true, f.attribute.OID == pgtype.BPCharOID
 		}
 		wanted = append(wanted, ix)
 	}
@@ -117,6 +122,8 @@ func (d *Dataset) MissingIndexes() (statements []string) {
 func (ix index) sql() string {
 	return table.Join(ix.keys(), ", ", func(_ int, k indexKey) string {
 		switch {
+		case k.Pattern && ix.padded:
+			return k.Term + " bpchar_pattern_ops"
 		case k.Pattern:
 			return k.Term + " text_pattern_ops"
 		case k.Descending:

@@ -53,6 +53,14 @@ func TestAnIndexRefusesNoLongText(t *testing.T) {
 	s.gives("owner=1&title.prefix=c4ca", "1")
 }
 
+func TestAPrefixIsIndexedInEachTypeOfText(t *testing.T) {
+	s := newShop(t, `create table d (id int primary key, a text, b varchar(9), c char(9))`)
+	s.own()
+	s.declare(`filters: {a: prefix, b: prefix, c: prefix}`)
+	s.index()
+	s.lacksNothing()
+}
+
 func TestAPartitionedTableIsIndexedPartByPart(t *testing.T) {
 	s := newShop(t, `create table d (id int, at date, title text) partition by range (at);
 		create table old partition of d for values from (minvalue) to ('2025-01-01'); create table new partition of d default`)
