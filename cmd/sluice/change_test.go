@@ -80,6 +80,17 @@ func TestDiffOfAPartitionedTableWithHistory(t *testing.T) {
 	}
 }
 
+func TestDiffSaysWhyAReplayWouldFail(t *testing.T) {
+	d := newDesk(t)
+	d.answer("/t", `[{"id": 1}, {"id": 2}, {"id": 3}, {"id": 4}, {"id": 5}, {"id": 6}, {"id": 7}, {"id": 8}, {"id": 9}, {"id": 10}, {"id": 11}]`)
+	d.shop("t: {path: /t}")
+	d.sluice(0, "run", "shop.yaml")
+	d.shop("t: {path: /t, key: sku}")
+	d.sluice(1, "diff", "shop.yaml").says("the table public.t has no column sku")
+	d.shop("t: {path: /t, columns: {yuan: {from: cents, required: true}}}")
+	d.sluice(1, "diff", "shop.yaml").says("11 records would be rejected, such as 1: the required column yuan")
+}
+
 func TestDiffShowsWhatWouldChangeAndLeavesNoTrace(t *testing.T) {
 	d := newDesk(t)
 	d.answer("/t", `[{"id": 1, "cents": 150, "code": " a", "seen": 1, "lines": [{"sku": "x"}]}, {"id": 2, "cents": 0, "code": "B"}, {"id": 3, "code": "C"}]`)

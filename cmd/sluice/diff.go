@@ -71,7 +71,8 @@ func (a *app) diff(ctx context.Context, file string, patterns []string, age time
 		return err
 	}
 	changes, err := box.Compare(ctx)
-	if failures := a.printTrials(runs); failures != nil {
+	if failures := a.printTrials(runs, box); failures != nil {
+		printRejections(a.stderr, changes.Rejects)
 		return failures
 	} else if err != nil {
 		return err
@@ -83,11 +84,11 @@ func (a *app) diff(ctx context.Context, file string, patterns []string, age time
 }
 
 // printTrials tells of the trials that failed or had nothing to go by. Their runs are gone by the time that anyone could look.
-func (a *app) printTrials(runs []store.Report) error {
+func (a *app) printTrials(runs []store.Report, box *sandbox.Sandbox) error {
 	for _, run := range runs {
 		if run.Error != nil {
 			reason, _ := screen.CutHint(*run.Error)
-			a.stderr.Sayf("%s: a replay would fail: %s", run.Task, reason)
+			a.stderr.Sayf("%s: a replay would fail: %s", run.Task, box.Unmask(reason))
 		} else if run.Segments == 0 {
 			a.stderr.Sayf("%s: no page of that age is kept, so it was not tried. Try a longer --last.", run.Task)
 		}
@@ -109,14 +110,18 @@ func (a *app) printChanges(changes sandbox.Changes) error {
 			return err
 		}
 	}
-	for _, r := range changes.Rejects {
+	printRejections(a.stdout, changes.Rejects)
+	return nil
+}
+
+func printRejections(to *screen.Screen, rejections []sandbox.Rejection) {
+	for _, r := range rejections {
 		what := count(r.Count, "record") + " would be rejected"
 		if r.Column != "" {
 			what = count(r.Count, "value") + " would not fit " + r.Column
 		}
-		a.stdout.Sayf("%s: %s, such as %s: %s", r.Task, what, cmp.Or(r.Key, "one without a key"), r.Reason)
+		to.Sayf("%s: %s, such as %s: %s", r.Task, what, cmp.Or(r.Key, "one without a key"), r.Reason)
 	}
-	return nil
 }
 
 func (a *app) printColumnChanges(columns []sandbox.ColumnChange) error {

@@ -29,3 +29,20 @@ alerts: [{wecom: {url: "`+d.api.URL+`/robot"}, when: held}]`)
 	d.sluice(1, "approve", "1").says("not held")
 	d.sluice(0, "status").prints("shop report built").omits("held")
 }
+
+func TestCancelAndApproveGoByTheStatusThatAModelGivesARun(t *testing.T) {
+	d := newDesk(t)
+	d.write("m.sql", "select 10 / amount tenth from t")
+	d.write("shop.yaml", "url: "+d.api.URL+`
+tasks: {t: {path: /t}}
+models: {m: {sql: m.sql, needs: t, checks: [{row: "tenth > 0"}]}}`)
+	d.answer("/t", `[{"id": 1, "amount": -5}]`)
+	d.sluice(3, "run", "shop.yaml")
+	d.sluice(0, "cancel", "1").prints("declined what run 1 held", "will hold the next run too")
+	d.sluice(1, "cancel", "1").says("has already failed")
+	d.sluice(3, "run", "shop.yaml")
+	d.answer("/t", `[{"id": 1, "amount": 0}]`)
+	d.sluice(1, "run", "shop.yaml")
+	d.sluice(1, "cancel", "3").says("has already failed")
+	d.sluice(1, "approve", "3").says("its status is failed")
+}

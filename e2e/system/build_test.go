@@ -139,6 +139,29 @@ func TestABuildThatIsCutOffIsMadeGoodByTheNextRun(t *testing.T) {
 	w.expect("select id from m", "1")
 }
 
+func TestARunCanBeCancelledWhileItsModelsAreBuilt(t *testing.T) {
+	w := newWorld(t)
+	w.query("m", "select id, pg_advisory_xact_lock_shared(7)::text from t")
+	w.query("top", "select count(*) from m")
+	w.pipeline("tasks: {t: {}}\nmodels: {m: {sql: m.sql, needs: t}, top: {sql: top.sql, needs: m}}")
+	gate, err := w.db.Begin(t.Context())
+	w.must(err)
+	_, err = gate.Exec(t.Context(), "select pg_advisory_xact_lock(7)")
+	w.must(err)
+	w.workers.Go(func() {
+		w.await("select from pg_locks join pg_database d on d.oid = database where datname = current_database() and objid = 7 and not granted")
+		if was, err := w.db.Cancel(t.Context(), 1); was != store.StatusOpen || err != nil {
+			t.Errorf("got %q and %v", was, err)
+		}
+		_ = gate.Rollback(t.Context())
+	})
+	w.has(ids(1, 1)...)
+	w.run().is(store.StatusFailed).says("cancelled")
+	w.expect("select to_regclass('top')", "NULL")
+	w.run().succeeds()
+	w.expect("table top", "1")
+}
+
 func TestTheUsersGrantsIndexesAndViewsSurvive(t *testing.T) {
 	w := newWorld(t)
 	w.query("m", "select id, amount, 1 extra from t")

@@ -45,12 +45,6 @@ func Interrupted(ctx context.Context, err error) bool {
 	return err != nil && (ctx.Err() != nil || store.Outage(err) && !store.Unworkable(err))
 }
 
-// Define runs a statement that ends with a user's query. Unlike Exec, it refuses a second statement after that.
-func Define(ctx context.Context, tx pgx.Tx, head, query string) error {
-	_, err := tx.Conn().PgConn().ExecParams(ctx, head+" as\n"+query, nil, nil, nil, nil).Close()
-	return err
-}
-
 // Column is a column of a relation.
 type Column struct{ Name, Type string }
 

@@ -40,7 +40,7 @@ func Approve(ctx context.Context, db *store.DB, id int64, dryRun bool) (a Approv
 		return a, err
 	}
 	report, shown := reports[0], Failures(reports[0])
-	if a.Task = run.Task; report.Status == store.StatusOpen {
+	if a.Task = run.Task; report.Status == store.StatusOpen || report.Hold == nil && len(shown) == 0 {
 		return a, fmt.Errorf("run %d is not held: its status is %s", id, report.Status)
 	}
 	if len(shown) == 0 || report.Hold != nil && (report.Hold.Rows > 0 || !report.Hold.Approvable) {

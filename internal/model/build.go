@@ -32,6 +32,8 @@ type build struct {
 	ours bool
 	// edited reports that the definition has changed since it was built, and filled that it had rows then.
 	edited, filled bool
+	// troubled reports that the last try failed or was held.
+	troubled bool
 
 	checks check.Outcome
 	report store.Build
@@ -73,8 +75,9 @@ func (b *build) open(ctx context.Context) error {
 	return b.tx.QueryRow(ctx, `
 		with kin as (select * from sluice.models where id = $1 or relation = to_regclass($2) order by id for update)
 		select array(select id from kin), coalesce((select relkind::text from pg_class where oid = to_regclass($2)), ''),
-			exists (select from kin where relation = to_regclass($2)), built_from is distinct from $3, filled
-		from kin where id = $1`, b.ID, b.ident(), b.Definition).Scan(&b.kin, &b.kind, &b.ours, &b.edited, &b.filled)
+			exists (select from kin where relation = to_regclass($2)), built_from is distinct from $3, filled,
+			coalesce(build->>'status' in ('failed', 'held'), false)
+		from kin where id = $1`, b.ID, b.ident(), b.Definition).Scan(&b.kin, &b.kind, &b.ours, &b.edited, &b.filled, &b.troubled)
 }
 
 // obstacle returns what the model waits for, if anything.
@@ -122,7 +125,10 @@ func (b *build) rebuild(ctx context.Context) error {
 	if !stale.any() {
 		return errUnchanged
 	}
-	if err := check.Define(ctx, b.tx, "create temporary view "+draft, b.GetSql()); err != nil {
+	if err := table.Define(ctx, b.tx, "create temporary view "+draft, b.GetSql()); err != nil {
+		return err
+	}
+	if err := b.confirmNeeds(ctx); err != nil {
 		return err
 	}
 	reshaped, err := b.shape(ctx)
@@ -147,10 +153,11 @@ func (b *build) rebuild(ctx context.Context) error {
 	return b.vet(ctx, t, rows)
 }
 
-// staleness also notices a model that has been edited, dropped or emptied.
+// staleness also notices a model that has been edited, dropped or emptied, and
+// one whose bad edit has been undone, since only a build ends its trouble.
 func (b *build) staleness(ctx context.Context) (staleness, error) {
 	stale, err := takeStaleness(ctx, b.tx, b.kin)
-	stale.whole = stale.whole || b.edited || !b.ours
+	stale.whole = stale.whole || b.edited || !b.ours || b.troubled && !stale.any()
 	if err == nil && !stale.whole && b.filled {
 		err = b.tx.QueryRow(ctx, "select not exists (select from "+b.ident()+")").Scan(&stale.whole)
 	}

@@ -6,8 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
+	"google.golang.org/protobuf/proto"
+
 	"github.com/sluice/sluice/internal/check"
 	"github.com/sluice/sluice/internal/table"
+	"github.com/sluice/sluice/proto/sluicev1"
 )
 
 // draft is a view of the model's query, for as long as a build lasts.
@@ -30,7 +34,7 @@ func (b *build) shape(ctx context.Context) (reshaped bool, err error) {
 		return false, err
 	}
 	create := func() error { return b.create(ctx) }
-	replace := func() error { return keepingGrants(ctx, b.tx, b.ident(), b.kind, create) }
+	replace := func() error { return b.replace(ctx) }
 	mispartitioned, err := b.mispartitioned(ctx, have, want)
 	switch {
 	case err != nil:
@@ -38,20 +42,20 @@ func (b *build) shape(ctx context.Context) (reshaped bool, err error) {
 	case b.kind == "":
 		return true, create()
 	case b.GetView() != (b.kind == kindView) || mispartitioned:
-		return true, withoutViews(ctx, b.tx, b.ident(), replace)
+		return true, table.WithoutViews(ctx, b.tx, b.ident(), replace)
 	case b.GetView() && len(have) <= len(want) && slices.Equal(have, want[:len(have)]):
 		if b.edited || len(have) < len(want) {
 			return true, create()
 		}
 		return false, nil
 	case b.GetView():
-		return true, withoutViews(ctx, b.tx, b.ident(), replace)
+		return true, table.WithoutViews(ctx, b.tx, b.ident(), replace)
 	}
 	changes := alterations(have, want)
 	if len(changes) == 0 {
 		return false, nil
 	}
-	return true, withoutViews(ctx, b.tx, b.ident(), func() error {
+	return true, table.WithoutViews(ctx, b.tx, b.ident(), func() error {
 		_, err := b.tx.Exec(ctx, "delete from "+b.ident()+"; alter table "+b.ident()+" "+strings.Join(changes, ", "))
 		return err
 	})
@@ -59,8 +63,11 @@ func (b *build) shape(ctx context.Context) (reshaped bool, err error) {
 
 // claim refuses to replace what no model has built, unless that is an empty table.
 func (b *build) claim(ctx context.Context) error {
-	if b.kind == "" || b.ours {
+	if b.kind == "" {
 		return nil
+	}
+	if b.ours {
+		return b.share(ctx)
 	}
 	if b.kind == "r" || b.kind == "p" {
 		var empty bool
@@ -71,11 +78,38 @@ func (b *build) claim(ctx context.Context) error {
 	return fmt.Errorf("%s.%s exists, and no model has built it. Drop it, or give the model another name", b.GetSchema(), b.GetName())
 }
 
+// share refuses to take over what another pipeline's model of this name builds from another query.
+// Models that have shared it once go on doing so, since an edit reaches them one at a time.
+func (b *build) share(ctx context.Context) error {
+	rows, _ := b.tx.Query(ctx, `select pipeline, definition from sluice.models where id = any ($1::int[]) and id <> $2 and position is not null
+		and not exists (select from sluice.models where id = $2 and relation = to_regclass($3))`, b.kin, b.ID, b.ident())
+	var pipeline string
+	var definition []byte
+	_, err := pgx.ForEachRow(rows, []any{&pipeline, &definition}, func() error {
+		var other sluicev1.Model
+		if err := proto.Unmarshal(definition, &other); err != nil || other.GetSql() == b.GetSql() {
+			return err
+		}
+		return fmt.Errorf("%s.%s is what the pipeline %s builds from another query. Drop it, or give the model another name", b.GetSchema(), b.GetName(), pipeline)
+	})
+	return err
+}
+
 func (b *build) create(ctx context.Context) error {
 	if b.GetView() {
-		return check.Define(ctx, b.tx, "create or replace view "+b.ident(), b.GetSql())
+		return table.Define(ctx, b.tx, "create or replace view "+b.ident(), b.GetSql())
 	}
 	return b.createTable(ctx)
+}
+
+// replace is create for a relation that is there, and keeps its grants.
+func (b *build) replace(ctx context.Context) error {
+	return table.KeepingGrants(ctx, b.tx, b.ident(), func() error {
+		if _, err := b.tx.Exec(ctx, "drop "+noun(b.kind == kindView)+" "+b.ident()); err != nil {
+			return err
+		}
+		return b.create(ctx)
+	})
 }
 
 // createTable makes the model's table, empty, with the columns of its draft.

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -84,6 +85,9 @@ func (s *Sandbox) create(ctx context.Context, tx pgx.Tx) error {
 	}
 	return nil
 }
+
+// Unmask makes a message about the sandbox's tables name the real ones.
+func (s *Sandbox) Unmask(message string) string { return strings.ReplaceAll(message, s.name, s.schema) }
 
 // Close removes the sandbox, and all that is known about it.
 func (s *Sandbox) Close(ctx context.Context) error {

@@ -190,30 +190,6 @@ func closeEarly(ctx context.Context, tx pgx.Tx, run *Run, v Verdict) error {
 	return Close(ctx, tx, run, v)
 }
 
-// Cancel stops an open run for good, or declines what a held one holds. Either
-// ends as failed, with its committed rows kept. It returns the status that the run had.
-func (db *DB) Cancel(ctx context.Context, id int64) (was Status, err error) {
-	err = db.InTx(ctx, func(tx pgx.Tx) error {
-		run, err := LockedRun(ctx, tx, id)
-		if err != nil {
-			return err
-		}
-		switch was = run.Status; was {
-		case StatusOpen:
-			return closeEarly(ctx, tx, run, Verdict{Status: StatusFailed, Reason: "cancelled", cancelled: true})
-		case StatusHeld:
-			_, err = tx.Exec(ctx, `update sluice.runs set status = 'failed', error = 'cancelled while held', held_rows = 0 where id = $1`, id)
-			return err
-		default:
-			return fmt.Errorf("run %d has already %s, so there is nothing to cancel", id, was)
-		}
-	})
-	if Locked(err) {
-		err = fmt.Errorf("run %d is in a long transaction, such as its sweep, and was not cancelled. Try again, or end that one: pg_stat_activity has it", id)
-	}
-	return was, err
-}
-
 // Release turns a locked, held run whose sweep has now been applied into one that succeeded.
 func Release(ctx context.Context, tx pgx.Tx, run, deleted int64) error {
 	_, err := tx.Exec(ctx, `with run as (

@@ -78,6 +78,9 @@ func ReadOnly(err error) bool { return code(err) == "25006" }
 // Missing reports whether a statement named a schema, table or column that is not there.
 func Missing(err error) bool { return hasPrefix(code(err), "3F000", "42P01", "42703") }
 
+// DependedOn reports whether a change was refused in the way that one is when a view uses what it would change.
+func DependedOn(err error) bool { return hasPrefix(code(err), "2BP01", "0A000") }
+
 // SecondReceipt reports whether a batch was refused because it has a receipt already.
 func SecondReceipt(err error) bool {
 	server, ok := errors.AsType[*pgconn.PgError](err)

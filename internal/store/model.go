@@ -81,13 +81,17 @@ func (db *DB) DeclareModels(ctx context.Context, p *pipeline.Pipeline) error {
 		}
 		names[i], definitions[i] = m.GetName(), definition
 	}
+	tasks := make([]string, len(p.Tasks))
+	for i, t := range p.Tasks {
+		tasks[i] = t.Name
+	}
 	_, err := db.Exec(ctx, `
 		with gone as (update sluice.models set position = null where pipeline = $1 and position is not null and name <> all ($2::text[]))
-		insert into sluice.models (pipeline, name, definition, position)
-		select $1, * from unnest($2::text[], $3::bytea[]) with ordinality d (name, definition, position)
-		where not exists (select from sluice.models m where (m.pipeline, m.name, m.definition, m.position) = ($1, d.name, d.definition, d.position))
-		on conflict (pipeline, name) do update set definition = excluded.definition, position = excluded.position,
-			built_from = case when models.position is not null then models.built_from end`, p.Name, names, definitions)
+		insert into sluice.models (pipeline, file_tasks, name, definition, position)
+		select $1, $4::text[], * from unnest($2::text[], $3::bytea[]) with ordinality d (name, definition, position)
+		where not exists (select from sluice.models m where (m.pipeline, m.file_tasks, m.name, m.definition, m.position) = ($1, $4, d.name, d.definition, d.position))
+		on conflict (pipeline, name) do update set definition = excluded.definition, position = excluded.position, file_tasks = excluded.file_tasks,
+			built_from = case when models.position is not null then models.built_from end`, p.Name, names, definitions, tasks)
 	if err != nil {
 		return fmt.Errorf("declare models: %w", err)
 	}
@@ -134,14 +138,15 @@ func Obstacle(ctx context.Context, q Querier, after *Run, tasks []string) (reaso
 			from sluice.tasks need join sluice.tasks t on t.id = need.id or t.table_id = need.table_id
 			left join sluice.tables b on b.id = t.table_id
 			left join lateral (select * from sluice.runs where task_id = t.id order by closed_at desc limit 1) r on true,
+			lateral (select r.status = 'failed' or `+readFailed+`) f (failed),
 			lateral (select case
 				when r.status = 'open' or r.step in ('checks', 'history') then case when t.id = need.id or t.checks <> '[]' then 'is running' end
 				when r.status = 'held' or `+readHeld+` then 'is held'
-				when t.id <> need.id then case when r.status = 'failed' and t.checks <> '[]' then 'has failed' end
+				when t.id <> need.id then case when failed and t.checks <> '[]' then 'has failed' end
 				when t.id <> $3 and exists (select from sluice.requests q where q.task_id = t.id and not q.done and q.reason = 'asked'
 					and q.owner is not distinct from (select owner from sluice.runs where id = $4)) then 'is about to run'
 				when r.status is null then 'has not run yet'
-				when r.status = 'failed' then 'has failed'
+				when failed then 'has failed'
 				when b.relation is null then 'has no table yet' end) o (why)
 			where need.pipeline = $1 and need.name = any ($2::text[]) and why is not null limit 1), '')`,
 		after.Settings.GetPipeline(), tasks, after.Task, after.ID).Scan(&reason)

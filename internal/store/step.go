@@ -67,13 +67,18 @@ func FailStep(ctx context.Context, tx pgx.Tx, run *Run, reason string) error {
 	return Advance(ctx, tx, run, StepNone)
 }
 
-// readHeld is true when the last read of the task t's source is held for its own sake. A replay does not mend that.
-const readHeld = `coalesce((select status = 'held' and hold <> '' from sluice.runs
-	where task_id = t.id and not options ? 'replay' order by closed_at desc limit 1), false)`
+// readHeld is true when the last read of the task t's source is held for its own sake, and
+// readFailed when it has failed. A replay mends neither: it has only the pages that were fetched.
+const (
+	readHeld   = `coalesce((select status = 'held' and hold <> '' from ` + lastRead + `), false)`
+	readFailed = `coalesce((select status = 'failed' from ` + lastRead + `), false)`
+	lastRead   = `sluice.runs where task_id = t.id and not options ? 'replay' order by closed_at desc limit 1`
+)
 
 // Sound reports whether a task's table may be built upon: the run that closed last has succeeded.
 func Sound(ctx context.Context, tx pgx.Tx, task int32) (sound bool, err error) {
-	err = tx.QueryRow(ctx, `select status = 'succeeded' and not `+readHeld+` from sluice.tasks t join sluice.runs on task_id = t.id
+	err = tx.QueryRow(ctx, `select status = 'succeeded' and not `+readHeld+` and not `+readFailed+`
+		from sluice.tasks t join sluice.runs on task_id = t.id
 		where t.id = $1 order by closed_at desc limit 1`, task).Scan(&sound)
 	return sound, err
 }

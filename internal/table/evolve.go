@@ -12,7 +12,7 @@ import (
 )
 
 // Evolution changes a bound table, within the transaction that bound it. It
-// never drops or cascades. Bind the table again afterwards.
+// drops nothing for good, and never cascades. Bind the table again afterwards.
 type Evolution struct {
 	Tx pgx.Tx
 	// Refused gains the changes that could not be made.
@@ -64,7 +64,7 @@ func (e Evolution) Apply(ctx context.Context, t *Table, c Change) (err error) {
 	}
 	for _, r := range c.Retype {
 		if err == nil {
-			_, err = e.try(ctx, []string{r.Field}, t.retype(r)...)
+			err = e.widen(ctx, t, r)
 		}
 	}
 	if err != nil {
@@ -113,6 +113,16 @@ func (t *Table) create(ctx context.Context, tx pgx.Tx, c Change) error {
 		return err
 	}
 	return t.make(ctx, tx, c)
+}
+
+func (e Evolution) widen(ctx context.Context, t *Table, r Definition) error {
+	_, err := e.attempt(ctx, []string{r.Field}, func(tx pgx.Tx) error {
+		return WithoutViews(ctx, tx, t.Ident(), func() error {
+			_, err := tx.Exec(ctx, strings.Join(t.retype(r), "; "))
+			return err
+		})
+	})
+	return err
 }
 
 // retype widens a column. The ledger follows a key, and so keeps its entries.

@@ -45,6 +45,7 @@ create table sluice.models (
     name       text not null,
     position   integer,        -- after those that it needs; null once it has left the file
     definition bytea not null, -- sluice.v1.Model
+    file_tasks text[] not null, -- the tasks that its file has now
     built_from bytea,          -- the definition of what is there
     relation   regclass,
     filled     boolean not null default false,

@@ -1,4 +1,4 @@
-package model
+package table
 
 import (
 	"context"
@@ -8,12 +8,12 @@ import (
 	"github.com/jackc/pgx/v5"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/sluice/sluice/internal/check"
+	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/proto/sluicev1"
 )
 
 // This file is for the changes that PostgreSQL makes only by dropping something.
-// Nothing cascades: a view of the user's that is in the way fails the build.
+// Nothing cascades: a view of the user's that is in the way fails the change.
 
 // grantsSQL returns the statements that give the relation c its grants again. One on a column that has gone is left out.
 const grantsSQL = `array(
@@ -23,19 +23,22 @@ const grantsSQL = `array(
 	from (select null, c.relacl union all select format('(%I)', attname), attacl from pg_attribute where attrelid = c.oid and not attisdropped) a (columns, acl),
 		aclexplode(acl))`
 
-// keepingGrants drops a relation, and has create make another of that name with the same grants.
-func keepingGrants(ctx context.Context, tx pgx.Tx, relation, kind string, create func() error) error {
+// KeepingGrants has replace put another relation in the place of one, and gives that the same grants.
+func KeepingGrants(ctx context.Context, tx pgx.Tx, relation string, replace func() error) error {
 	var grants []string
 	if err := tx.QueryRow(ctx, `select `+grantsSQL+` from pg_class c where oid = to_regclass($1)`, relation).Scan(&grants); err != nil {
 		return err
 	}
-	if _, err := tx.Exec(ctx, "drop "+noun(kind == kindView)+" "+relation); err != nil {
-		return err
-	}
-	if err := create(); err != nil {
+	if err := replace(); err != nil {
 		return err
 	}
 	_, err := tx.Exec(ctx, strings.Join(grants, "; "))
+	return err
+}
+
+// Define runs a statement that ends with a user's query. Unlike Exec, it refuses a second statement after that.
+func Define(ctx context.Context, tx pgx.Tx, head, query string) error {
+	_, err := tx.Conn().PgConn().ExecParams(ctx, head+" as\n"+query, nil, nil, nil, nil).Close()
 	return err
 }
 
@@ -62,11 +65,11 @@ const viewsSQL = `
 		lateral (select array_agg(id) ids, (array_agg(definition))[1] definition from sluice.models where relation = c.oid) m
 	where m.ids is not null order by depth`
 
-// withoutViews makes a change to a relation. If other models' views are in its
-// way, they are dropped for that long: they are built later, so could never make way themselves.
-func withoutViews(ctx context.Context, tx pgx.Tx, relation string, change func() error) error {
+// WithoutViews makes a change to the columns of a task's table or a model. If models' views are
+// in its way, they are dropped for that long: they are built later, so could never make way themselves.
+func WithoutViews(ctx context.Context, tx pgx.Tx, relation string, change func() error) error {
 	refusal := pgx.BeginFunc(ctx, tx, func(pgx.Tx) error { return change() })
-	if refusal == nil || check.Interrupted(ctx, refusal) {
+	if !store.DependedOn(refusal) {
 		return refusal
 	}
 	rows, _ := tx.Query(ctx, viewsSQL, relation)
@@ -87,18 +90,34 @@ func withoutViews(ctx context.Context, tx pgx.Tx, relation string, change func()
 
 // restore makes a view as it was or, if that no longer fits, as its file now has it. Its own build follows.
 func (v view) restore(ctx context.Context, tx pgx.Tx) error {
-	if pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) error { return check.Define(ctx, tx, "create view "+v.Ident, v.Query) }) != nil {
-		var m sluicev1.Model
-		if err := proto.Unmarshal(v.Definition, &m); err != nil {
+	if pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) error { return Define(ctx, tx, "create view "+v.Ident, v.Query) }) != nil {
+		if err := v.redefine(ctx, tx); err != nil {
 			return err
-		}
-		if err := check.Define(ctx, tx, "create view "+v.Ident, m.GetSql()); err != nil {
-			return fmt.Errorf("the model %s does not fit the new columns: %w", m.GetName(), err)
 		}
 	}
 	if _, err := tx.Exec(ctx, strings.Join(v.Grants, "; ")); err != nil {
 		return err
 	}
 	_, err := tx.Exec(ctx, `update sluice.models set relation = to_regclass($2), built_from = null where id = any ($1::int[])`, v.Models, v.Ident)
+	return err
+}
+
+// redefine makes a view from its model's query, with that model's schema and zone.
+func (v view) redefine(ctx context.Context, tx pgx.Tx) error {
+	var m sluicev1.Model
+	if err := proto.Unmarshal(v.Definition, &m); err != nil {
+		return err
+	}
+	var path, zone string
+	if err := tx.QueryRow(ctx, `select current_setting('search_path'), current_setting('timezone')`).Scan(&path, &zone); err != nil {
+		return err
+	}
+	if _, err := tx.Exec(ctx, UserSettings(m.GetSchema(), m.GetTimezone())); err != nil {
+		return err
+	}
+	if err := Define(ctx, tx, "create view "+v.Ident, m.GetSql()); err != nil {
+		return fmt.Errorf("the model %s does not fit the new columns: %w", m.GetName(), err)
+	}
+	_, err := tx.Exec(ctx, `select set_config('search_path', $1, true), set_config('timezone', $2, true)`, path, zone)
 	return err
 }
