@@ -111,6 +111,23 @@ func TestHistoryThatWasCutOffIsMadeGood(t *testing.T) {
 	w.expect(copies, "1: 1a", "2: 1b", "3: 1c")
 }
 
+func TestAResumedRunLeavesThePastAlone(t *testing.T) {
+	w := newWorld(t)
+	w.task(windowed(4, "4d") + ", history: {full: {every: day}}")
+	w.hasDated(dated(3, 3))
+	w.runWith(store.Options{Date: daysAgo(2)}).succeeds()
+	w.failsOn(2, dated(3, 3))
+	failed := w.run().is(store.StatusFailed)
+	w.sql("update sluice.runs set started_at = started_at - interval '2 days'")
+
+	w.hasDated(dated(2, 2), dated(3, 3))
+	if run := w.run().succeeds(); run.all[0].ID != failed.ID {
+		t.Fatalf("%s was not resumed", failed)
+	}
+	w.expect("select id from t_full where ds = (select min(ds) from t_full)", "3")
+	w.expect("select id from t_full_latest order by id", "2", "3")
+}
+
 func TestAReplayLeavesThePastAlone(t *testing.T) {
 	w := newWorld(t)
 	w.task(daily)

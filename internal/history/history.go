@@ -8,6 +8,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,7 +74,7 @@ func newEntry(ctx context.Context, tx pgx.Tx, run *store.Run, source *table.Tabl
 	}
 	at := run.Options.Date
 	if at.IsZero() || e.every == period.Run {
-		at = run.StartedAt
+		at = cmp.Or(run.ResumedAt.Time, run.StartedAt) // what is read days later is no news of the day it started
 	}
 	// A run may end after a later one, as when it is approved. Its changes are then news of the later period.
 	switch e.period = e.every.Of(at, e.zone); {

@@ -53,6 +53,7 @@ type Run struct {
 	Agreed    bool
 	Confirmed bool
 	Resumed   bool
+	ResumedAt Time
 	HeldRows  int64
 }
 
@@ -111,8 +112,8 @@ func StartRun(ctx context.Context, tx pgx.Tx, o Opening, p Plan) (id int64, err 
 func ResumeRun(ctx context.Context, tx pgx.Tx, task int32, o Opening) (resumed bool, err error) {
 	var id int64
 	err = tx.QueryRow(ctx, `
-		update sluice.runs r set status = 'open', resumed = true, resumable = false, closed_at = null, error = '',
-			request_id = $2, owner = nullif($3, ''), queue = $4
+		update sluice.runs r set status = 'open', resumed = true, resumed_at = clock_timestamp(), resumable = false, closed_at = null,
+			error = '', request_id = $2, owner = nullif($3, ''), queue = $4
 		from sluice.tasks t join sluice.tables b on b.id = t.table_id
 		where t.id = $1 and r.task_id = $1 and r.resumable and r.options = $5::jsonb and r.fingerprint = $6
 			and greatest(b.emptied_at, b.reset_at) < r.started_at and (t.rewind is null or r.cursor_rule = '')
@@ -138,9 +139,9 @@ func ReadRun(ctx context.Context, q Querier, id int64) (*Run, error) {
 	r := &Run{ID: id, Settings: &sluicev1.Task{}}
 	var settings []byte
 	err := q.QueryRow(ctx, `select task_id, status, options, settings, started_at, range_from, range_to, cursor_rule,
-		windows, live_before, agreed, confirmed, resumed, held_rows from sluice.runs where id = $1`, id).
+		windows, live_before, agreed, confirmed, resumed, resumed_at, held_rows from sluice.runs where id = $1`, id).
 		Scan(&r.Task, &r.Status, &r.Options, &settings, &r.StartedAt, &r.From, &r.To, &r.CursorRule,
-			&r.Windows, &r.LiveBefore, &r.Agreed, &r.Confirmed, &r.Resumed, &r.HeldRows)
+			&r.Windows, &r.LiveBefore, &r.Agreed, &r.Confirmed, &r.Resumed, &r.ResumedAt, &r.HeldRows)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, ErrNoRun
 	}

@@ -1,5 +1,7 @@
 -- A period is stored as its first instant or, if it is whole days, as its first date at midnight in UTC.
 
+alter table sluice.runs add column resumed_at timestamptz; -- the last time; its history is of that period
+
 -- One row for each history table.
 create table sluice.histories (
     id          integer primary key generated always as identity,
