@@ -223,6 +223,22 @@ func TestScopesShareAHistoryAtTheirOwnPace(t *testing.T) {
 	w.expect(increments, "1: 1a 2a 3b", "2: 3d", "3: 1c 2c", "4: 2e")
 }
 
+func TestAFormerScopesRowsEnd(t *testing.T) {
+	w := newWorld(t)
+	w.task(daily)
+	w.has(valued("aa")...)
+	w.on(1).succeeds()
+	for i, site := range []string{"a", "b"} {
+		w.sql("drop table t")
+		w.task(daily + ", key: [site, id], scope: {site: " + site + "}")
+		w.on(2 + i).succeeds()
+	}
+	w.on(4).succeeds()
+	w.expect(copies, "1: 1a 2a", "2: 1a 2a", "3: 1a 2a", "4: 1a 2a")
+	w.expect(versions, "1a 1-2", "1a 2-3", "1a 3-31", "2a 1-2", "2a 2-3", "2a 3-31")
+	w.expect("select site, sum(is_delete) from t_incremental where ds = '2025-01-03' group by 1 order by 1", "a|2", "b|0")
+}
+
 func TestHistoryOfATableOfVersions(t *testing.T) {
 	w := newWorld(t)
 	w.sql("create table t (id int, v text, content_hash text, fetched_at timestamptz, is_delete smallint default 0, primary key (id, content_hash))")

@@ -114,12 +114,24 @@ func (b *book) register(ctx context.Context, tx pgx.Tx) (replaces bool, err erro
 	return forgotten.RowsAffected() > 0, err
 }
 
-// standing returns the newest period that any task has recorded for rows of a
-// scope, and whether this task has missed no changes.
-func (b *book) standing(ctx context.Context, tx pgx.Tx, task int32, scope map[string]string) (reached time.Time, abreast bool, err error) {
+// standing is how far a history table has come for one task.
+type standing struct {
+	// reached is the newest period that any task has recorded for the rows that this one answers for.
+	reached time.Time
+	// abreast reports that the table has had all the task's earlier changes.
+	abreast bool
+	// rescoped reports that the task had another scope when it last recorded. No task
+	// may be left to close the rows of that one, so this once it answers for all.
+	rescoped bool
+}
+
+func (b *book) standingOf(ctx context.Context, tx pgx.Tx, task int32, scope map[string]string) (s standing, err error) {
 	var newest store.Time
-	err = tx.QueryRow(ctx, `select max(newest), coalesce(bool_or(task_id = $2 and abreast and scope = $3::jsonb), false)
-		from sluice.history_tasks where history_id = $1 and (scope <@ $3::jsonb or scope @> $3::jsonb)`,
-		b.id, task, store.JSON(scope)).Scan(&newest, &abreast)
-	return newest.UTC(), abreast, err
+	err = tx.QueryRow(ctx, `select max(newest) filter (where scope <@ $3::jsonb or scope @> $3::jsonb),
+			coalesce(bool_or(task_id = $2 and abreast and scope = $3::jsonb), false), coalesce(bool_or(task_id = $2 and scope <> $3::jsonb), false)
+		from sluice.history_tasks where history_id = $1`, b.id, task, store.JSON(scope)).Scan(&newest, &s.abreast, &s.rescoped)
+	if s.reached = newest.UTC(); s.rescoped {
+		s.reached = b.newest
+	}
+	return s, err
 }

@@ -53,14 +53,12 @@ func Record(ctx context.Context, tx pgx.Tx, run *store.Run, source *table.Table,
 // entry is what one run writes to one history table.
 type entry struct {
 	*book
+	standing
 	tx     pgx.Tx
 	run    *store.Run
 	source *table.Table
-
-	// period is the label of the run's period, and reached that of the newest that its scope has.
-	period, reached time.Time
-	// abreast reports that the table has had all the task's changes before these.
-	abreast bool
+	// period is the label of the run's period.
+	period time.Time
 }
 
 func newEntry(ctx context.Context, tx pgx.Tx, run *store.Run, source *table.Table, settings *sluicev1.History) (*entry, error) {
@@ -69,7 +67,7 @@ func newEntry(ctx context.Context, tx pgx.Tx, run *store.Run, source *table.Tabl
 		return nil, err
 	}
 	var err error
-	if e.reached, e.abreast, err = e.standing(ctx, tx, run.Task, scopeOf(run.Settings)); err != nil {
+	if e.standing, err = e.standingOf(ctx, tx, run.Task, scopeOf(run.Settings)); err != nil {
 		return nil, err
 	}
 	at := run.Options.Date
@@ -102,9 +100,11 @@ func (e *entry) write(ctx context.Context, changes *table.Changes) error {
 	if err != nil {
 		return err
 	}
-	s, err := newShare(e.source, columns, changes, changes.Unknown || !e.abreast)
-	if err != nil {
-		return err
+	s := newShare(e.source, columns, changes, changes.Unknown || !e.abreast)
+	if !e.rescoped {
+		if err := s.confine(); err != nil {
+			return err
+		}
 	}
 	switch e.form {
 	case chain:
@@ -180,15 +180,15 @@ func CheckDate(ctx context.Context, tx pgx.Tx, task *sluicev1.Task, date time.Ti
 		if err := b.read(ctx, tx); err != nil {
 			return err
 		}
-		reached, _, err := b.standing(ctx, tx, 0, scopeOf(task))
+		s, err := b.standingOf(ctx, tx, 0, scopeOf(task))
 		switch asked := b.every.Of(date, zone); {
 		case err != nil:
 			return err
 		case asked.After(b.every.Of(now, zone)):
 			return refuse("--date %s is in the future, and no run until then could add to %s. Give today's date or an earlier one", b.spell(asked), b)
-		case asked.Before(reached):
+		case asked.Before(s.reached):
 			return refuse("--date %s is before the newest period of %s, %s. A run reads the source as it is now, so it cannot tell an earlier period's rows. Give %[3]s or later, or leave --date out",
-				b.spell(asked), b, b.spell(reached))
+				b.spell(asked), b, b.spell(s.reached))
 		case !asked.After(b.pruned):
 			return refuse("--date %s is too early for %s, which keep has pruned up to %s. Give a later date", b.spell(asked), b, b.spell(b.pruned))
 		}

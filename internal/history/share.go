@@ -28,23 +28,27 @@ type share struct {
 	scoped, movable bool
 }
 
-func newShare(source *table.Table, columns []copied, changes *table.Changes, whole bool) (*share, error) {
-	s := &share{source: source, changes: changes, whole: whole, columns: columns, wasInScope: "true"}
+func newShare(source *table.Table, columns []copied, changes *table.Changes, whole bool) *share {
+	s := &share{source: source, changes: changes, whole: whole, columns: columns, inScope: "true", wasInScope: "true"}
 	for _, c := range source.Key {
 		s.key = append(s.key, s.column(c.Name))
 	}
-	for _, value := range source.Task.GetTarget().GetScope() {
-		c, err := source.Need(value.GetColumn(), "scope")
+	return s
+}
+
+// confine leaves out the rows that are not in the task's scope.
+func (s *share) confine() (err error) {
+	for _, value := range s.source.Task.GetTarget().GetScope() {
+		c, err := s.source.Need(value.GetColumn(), "scope")
 		if err != nil {
-			return nil, err
+			return err
 		}
 		copied := s.column(c.Name)
 		s.wasInScope += fmt.Sprintf(" and h.%s = %s::%s::%s", copied.ident(), table.Literal(value.GetText()), c.SQL, copied.Type)
-		s.scoped, s.movable = true, s.movable || !slices.Contains(source.Key, c)
+		s.scoped, s.movable = true, s.movable || !slices.Contains(s.source.Key, c)
 	}
-	var err error
-	s.inScope, err = source.Scope()
-	return s, err
+	s.inScope, err = s.source.Scope()
+	return err
 }
 
 // column returns the zero value if the source has none of the name.
