@@ -148,10 +148,12 @@ func TestHistoryFollowsTheTablesColumns(t *testing.T) {
 	w.task(daily)
 	w.has(`{"id": 1, "n": 1, "ds": "mine"}`)
 	w.on(1).succeeds()
+	w.sql("grant select on t_full_latest to public")
 	w.task(daily + ", description: Things, columns: {v: {comment: Its value}}")
 	w.has(`{"id": 1, "n": 1, "ds": "mine"}`, `{"id": "two", "n": 1.5, "v": "new", "start_dt": 7}`)
 	w.on(2).did("inserted=1 unchanged=1")
 	w.expect("select ds, id, n, v, source_ds from t_full_latest order by id", "2025-01-02|1|1|NULL|mine", "2025-01-02|two|1.5|new|NULL")
+	w.expect("select has_table_privilege('public', 't_full_latest', 'select')", "t")
 	w.expect("select id, start_dt, source_start_dt from t_chain order by id", "1|2025-01-01|NULL", "two|2025-01-02|7")
 	w.expect(`select obj_description(attrelid), col_description(attrelid, attnum) from pg_attribute
 		where attname = 'v' and attrelid::regclass::text in ('t_chain', 't_incremental')`, "Things|Its value", "Things|Its value")

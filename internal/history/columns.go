@@ -143,25 +143,26 @@ func (e *entry) apply(ctx context.Context, change alteration, made, replaces boo
 	if len(change.clauses) > 0 {
 		statements = append(statements, "alter table "+e.ident()+" "+strings.Join(change.clauses, ", "))
 	}
+	view, hasView := pgx.Identifier{e.name[0], e.name[1] + "_latest"}.Sanitize(), false
 	if e.form == full {
-		view := pgx.Identifier{e.name[0], e.name[1] + "_latest"}.Sanitize()
-		var missing bool
-		if err := e.tx.QueryRow(ctx, `select to_regclass($1) is null`, view).Scan(&missing); err != nil {
+		if err := e.tx.QueryRow(ctx, `select to_regclass($1) is not null`, view).Scan(&hasView); err != nil {
 			return err
-		}
-		if change.retypes || replaces {
-			statements = slices.Insert(statements, 0, "drop view if exists "+view)
 		}
 		if made {
 			statements = append(statements, "create view "+view+" as "+e.latest())
-		} else if missing || len(change.clauses) > 0 {
+		} else if !hasView || len(change.clauses) > 0 {
 			statements = append(statements, "create or replace view "+view+" as "+e.latest())
 		}
 	}
 	if statements = append(statements, change.comments...); len(statements) == 0 {
 		return nil
 	}
-	err := e.exec(ctx, statements...)
+	var err error
+	if hasView && (change.retypes || replaces) {
+		err = table.KeepingGrants(ctx, e.tx, "view", view, func() error { return e.exec(ctx, statements...) })
+	} else {
+		err = e.exec(ctx, statements...)
+	}
 	if err != nil && change.retypes && !store.Outage(err) {
 		return fmt.Errorf("a column must be widened: %w. Drop the views that use it, run the task again, and make them anew", err)
 	}

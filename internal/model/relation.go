@@ -104,12 +104,7 @@ func (b *build) create(ctx context.Context) error {
 
 // replace is create for a relation that is there, and keeps its grants.
 func (b *build) replace(ctx context.Context) error {
-	return table.KeepingGrants(ctx, b.tx, b.ident(), func() error {
-		if _, err := b.tx.Exec(ctx, "drop "+noun(b.kind == kindView)+" "+b.ident()); err != nil {
-			return err
-		}
-		return b.create(ctx)
-	})
+	return table.KeepingGrants(ctx, b.tx, noun(b.kind == kindView), b.ident(), func() error { return b.create(ctx) })
 }
 
 // createTable makes the model's table, empty, with the columns of its draft.

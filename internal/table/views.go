@@ -15,27 +15,6 @@ import (
 // This file is for the changes that PostgreSQL makes only by dropping something.
 // Nothing cascades: a view of the user's that is in the way fails the change.
 
-// grantsSQL returns the statements that give the relation c its grants again. One on a column that has gone is left out.
-const grantsSQL = `array(
-	select format('do %L', format('begin grant %s %s on %s to %s %s; exception when undefined_column then null; end',
-		privilege_type, columns, c.oid::regclass, case grantee when 0 then 'public' else grantee::regrole::text end,
-		case when is_grantable then 'with grant option' end))
-	from (select null, c.relacl union all select format('(%I)', attname), attacl from pg_attribute where attrelid = c.oid and not attisdropped) a (columns, acl),
-		aclexplode(acl))`
-
-// KeepingGrants has replace put another relation in the place of one, and gives that the same grants.
-func KeepingGrants(ctx context.Context, tx pgx.Tx, relation string, replace func() error) error {
-	var grants []string
-	if err := tx.QueryRow(ctx, `select `+grantsSQL+` from pg_class c where oid = to_regclass($1)`, relation).Scan(&grants); err != nil {
-		return err
-	}
-	if err := replace(); err != nil {
-		return err
-	}
-	_, err := tx.Exec(ctx, strings.Join(grants, "; "))
-	return err
-}
-
 // Define runs a statement that ends with a user's query. Unlike Exec, it refuses a second statement after that.
 func Define(ctx context.Context, tx pgx.Tx, head, query string) error {
 	_, err := tx.Conn().PgConn().ExecParams(ctx, head+" as\n"+query, nil, nil, nil, nil).Close()
