@@ -179,6 +179,18 @@ func TestHistoryCatchesUpAfterItWasLeftOut(t *testing.T) {
 	w.expect(increments, "1: 1a 2a 3a", "3: 2b -3a")
 }
 
+func TestIncrementsOutliveAChangeOfTheMarksType(t *testing.T) {
+	w := newWorld(t)
+	w.sql("create table t (id int primary key, v text, is_delete boolean default false)")
+	w.task(daily)
+	w.has(valued("aa")...)
+	w.on(1).succeeds()
+	w.sql("drop table t")
+	w.has(valued("a")...)
+	w.on(2).succeeds()
+	w.expect("select id, is_delete from t_incremental where ds = '2025-01-02' order by id", "1|0", "2|1")
+}
+
 func TestHistoryTakesOverNoTable(t *testing.T) {
 	w := newWorld(t)
 	w.sql("create table t_full (mine int)")

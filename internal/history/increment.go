@@ -52,6 +52,6 @@ func (e *entry) unrecorded(s *share, rows string) string {
 	return fmt.Sprintf(`
 		select %[1]s from (%[2]s) r
 		full join (select distinct on (%[3]s) * from %[4]s h where ds <= %[5]s and (%[3]s) is not null order by %[3]s, ds desc) h on %[6]s
-		where case when %[7]s then %[8]s and coalesce(h.is_delete::int, 0) = 0 else not %[9]s end`,
+		where case when %[7]s then %[8]s and coalesce(h.is_delete::text, '0') in ('0', 'false') else not %[9]s end`,
 		values, rows, list("h.", s.key), e.ident(), e.literal(e.period), s.sameKey(), vanished, s.wasInScope, s.sameContent())
 }
