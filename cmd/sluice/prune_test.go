@@ -52,6 +52,12 @@ func TestAnArchivedPartitionComesBack(t *testing.T) {
 	if err := os.Remove("cold"); err != nil {
 		t.Fatal(err)
 	}
+	d.sluice(0, "sql", "create view pinned as table t_full_20250101")
+	d.sluice(1, "prune", "shop.yaml").says("t_full_20250101 was not dropped")
+	if found, _ := filepath.Glob("cold/t_full/t_full_20250101*"); len(found) > 0 {
+		t.Errorf("a partition that cannot go was written to %q", found)
+	}
+	d.sluice(0, "sql", "drop view pinned")
 	d.runOn("2025-01-06")
 	d.expect(periodsKept, "01-05 01-06")
 	files := decoded[map[string][]history.Archived](d.sluice(0, "restore", "public.t_full", "--json"))["partitions"]

@@ -103,6 +103,10 @@ func (p *pruner) drop(ctx context.Context, tx pgx.Tx, part part) error {
 	}
 	batch := &pgx.Batch{}
 	if address := p.address(part); address != "" {
+		// A partition that a view pins would otherwise be written out anew after every run.
+		if _, err := tx.Exec(ctx, "savepoint trial; "+dropSoon(part)+"; rollback to trial"); err != nil {
+			return err
+		}
 		written, err := archive(ctx, tx, part.Ident, address)
 		if err != nil {
 			return err
@@ -110,13 +114,17 @@ func (p *pruner) drop(ctx context.Context, tx pgx.Tx, part part) error {
 		batch.Queue(`update sluice.partitions set (archive, row_count, checksum) = ($3, $4, $5) where history_id = $1 and period = $2`,
 			p.id, part.Period, address, written.Rows, int64(written.Checksum))
 	}
-	batch.Queue(`set local lock_timeout = '1500ms'`) // the table's new readers queue behind a drop that waits
-	batch.Queue(`drop table ` + part.Ident)
+	if _, err := tx.Exec(ctx, dropSoon(part)); err != nil {
+		return err
+	}
 	batch.Queue(`update sluice.partitions set relation = null where history_id = $1 and period = $2`, p.id, part.Period)
 	batch.Queue(`delete from sluice.partitions where history_id = $1 and period = $2 and archive = ''`, p.id, part.Period)
 	batch.Queue(`update sluice.histories set pruned = greatest(pruned, $2) where id = $1`, p.id, part.Period)
 	return tx.SendBatch(ctx, batch).Close()
 }
+
+// dropSoon gives up early, since the table's new readers queue behind a drop that waits.
+func dropSoon(part part) string { return "set local lock_timeout = '1500ms'; drop table " + part.Ident }
 
 // PruneAfterRuns prunes for those tasks, given by id, that have recorded history
 // since it was last called. What goes wrong becomes a warning of the run that did.

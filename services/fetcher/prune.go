@@ -9,7 +9,7 @@ import (
 )
 
 // prune applies keep to the history that runs have added to. It is no step of
-// a run, so that a slow archive holds up neither models nor the next read.
+// a run, so that a slow archive holds up neither its models nor its result.
 func (f *fetcher) prune(ctx context.Context) error {
 	if keeping := f.keeping(); len(keeping) > 0 {
 		return history.PruneAfterRuns(ctx, f.DB, f.Log, keeping)
