@@ -63,11 +63,11 @@ func (d *desk) answer(path, body string) {
 	d.route(path, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) })
 }
 
-// stall makes a path hang until its client leaves. The channel closes at the first request.
-func (d *desk) stall(path string) <-chan struct{} {
+// stall makes /t hang until its client leaves. The channel closes at the first request.
+func (d *desk) stall() <-chan struct{} {
 	asked := make(chan struct{})
 	once := sync.OnceFunc(func() { close(asked) })
-	d.route(path, func(_ http.ResponseWriter, r *http.Request) {
+	d.route("/t", func(_ http.ResponseWriter, r *http.Request) {
 		once()
 		<-r.Context().Done()
 	})

@@ -115,7 +115,7 @@ func TestConflictOverridesTheFile(t *testing.T) {
 func TestAnInterruptedRunIsReportedAndTheNextSucceeds(t *testing.T) {
 	d := newDesk(t)
 	d.shop("t: {path: /t}")
-	asked := d.stall("/t")
+	asked := d.stall()
 	interrupt, wait := d.start("run", "shop.yaml", "--json")
 	d.await(asked)
 	interrupt()

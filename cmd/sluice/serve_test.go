@@ -40,7 +40,7 @@ func TestTriggerAsksAServiceAndWaits(t *testing.T) {
 func TestTriggerWithoutWaitAndThenCancel(t *testing.T) {
 	d := newDesk(t)
 	d.shop("t: {path: /t}")
-	asked := d.stall("/t")
+	asked := d.stall()
 	d.serve()
 	d.sluice(0, "trigger", "shop").prints("Asked for 1 task")
 	d.await(asked)
@@ -53,7 +53,7 @@ func TestTriggerWithoutWaitAndThenCancel(t *testing.T) {
 func TestInterruptingAWaitLeavesTheRunOpen(t *testing.T) {
 	d := newDesk(t)
 	d.shop("t: {path: /t}")
-	asked := d.stall("/t")
+	asked := d.stall()
 	d.serve()
 	interrupt, wait := d.start("trigger", "shop", "--wait")
 	d.await(asked)
@@ -65,7 +65,7 @@ func TestInterruptingAWaitLeavesTheRunOpen(t *testing.T) {
 func TestAWaitEndsWhenItsTaskIsTakenOutOfTheFile(t *testing.T) {
 	d := newDesk(t)
 	d.shop("t: {path: /t}", "kept: {path: /kept}")
-	asked := d.stall("/t")
+	asked := d.stall()
 	d.serve()
 	_, running := d.start("trigger", "shop", "t", "--wait")
 	d.await(asked)

@@ -55,7 +55,7 @@ func Start(t testing.TB, c Command) *Process {
 func Launch(c Command) (*Process, error) {
 	p := &Process{Command: c, cmd: exec.Command(c.Path, c.Args...), exited: make(chan struct{})}
 	inherited := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "SLUICE_") })
-	p.cmd.Env, p.cmd.Dir = append(inherited, c.Env...), c.Dir
+	p.cmd.Env, p.cmd.Dir = slices.Concat(inherited, c.Env), c.Dir
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	p.cmd.SysProcAttr = diesWithParent()
 	p.cmd.WaitDelay = time.Second // a server that it started may hold the pipes

@@ -69,17 +69,18 @@ func TestAFailedRunResumesAndThenCatchesUp(t *testing.T) {
 }
 
 func TestWhatRestartsAFailedRun(t *testing.T) {
-	for name, restart := range map[string]func(*world) store.Options{
-		"the option":       func(*world) store.Options { return store.Options{Restart: true} },
-		"changed settings": func(w *world) store.Options { w.task(windowed(4, "1h") + ", params: {x: 1}"); return store.Options{} },
-		"an emptied table": func(w *world) store.Options { w.sql("delete from t"); return store.Options{} },
+	for name, restart := range map[string]func(*world, *store.Options){
+		"the option":       func(_ *world, o *store.Options) { o.Restart = true },
+		"changed settings": func(w *world, _ *store.Options) { w.task(windowed(4, "1h") + ", params: {x: 1}") },
+		"an emptied table": func(w *world, _ *store.Options) { w.sql("delete from t") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			w.task(windowed(4, "1h"))
 			w.failsOn(2, dated(3, 3))
 			failed := w.run().is(store.StatusFailed)
-			options := restart(w)
+			var options store.Options
+			restart(w, &options)
 			w.hasDated(dated(3, 3))
 			if run := w.runWith(options).succeeds(); len(run.all) != 1 || run.ID == failed.ID || w.timesAsked(3) != 1 {
 				t.Fatalf("%s asked %q", run, w.asked())

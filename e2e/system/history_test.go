@@ -113,7 +113,7 @@ func TestHistoryThatWasCutOffIsMadeGood(t *testing.T) {
 
 func TestAResumedRunLeavesThePastAlone(t *testing.T) {
 	w := newWorld(t)
-	w.task(windowed(4, "4d") + ", history: {full: {every: day}}")
+	w.task(windowed(4, "5d") + ", history: {full: {every: day}}")
 	w.hasDated(dated(3, 3))
 	w.runWith(store.Options{Date: daysAgo(2)}).succeeds()
 	w.failsOn(2, dated(3, 3))

@@ -138,10 +138,10 @@ func (t Type) appendFarTime(dst, text []byte, zone *time.Location) ([]byte, bool
 	if err != nil || misspelt != nil {
 		return dst, false
 	}
-	switch {
-	case t.OID == pgtype.TimestamptzOID:
+	switch t.OID {
+	case pgtype.TimestamptzOID:
 		return appendTimestamp(dst, stamp.In(zone).UTC().AddDate(year-near, 0, 0), t.Modifier), true
-	case t.OID == pgtype.TimestampOID:
+	case pgtype.TimestampOID:
 		return appendTimestamp(dst, stamp.Wall(zone).AddDate(year-near, 0, 0), t.Modifier), true
 	default:
 		return appendDate(dst, stamp.Clock().AddDate(year-near, 0, 0)), isMidnight(stamp.Clock())
