@@ -107,7 +107,7 @@ func (g Guess) SQL() string {
 func (t Type) Widen(v cell.Value, key bool) string {
 	bigint := t.OID == pgtype.Int8OID
 	switch {
-	case bigint && isShortInteger(v.Text), !bigint && !key, t.IsText(), v.Kind == cell.Null, isBlank(v):
+	case bigint && isUsualID(v.Text), !bigint && !key, t.IsText(), v.Kind == cell.Null, isBlank(v):
 		return ""
 	case key && !t.keepsKey(v):
 		return "text"
@@ -144,14 +144,15 @@ func isPlainNumber(text []byte) bool {
 	return ok && len(text) == size && text[0]-'0' <= 9 && text[size-1]-'0' <= 9 && !bytes.ContainsAny(text, "eE")
 }
 
-// isShortInteger knows the usual id at a glance: up to 18 digits, the first not 0.
-func isShortInteger(text []byte) bool {
+// isUsualID knows most bigints at a glance: only digits, the first not 0.
+func isUsualID(text []byte) bool {
+	const most = "9223372036854775807"
 	for _, c := range text {
 		if c-'0' > 9 {
 			return false
 		}
 	}
-	return len(text) > 0 && len(text) <= 18 && text[0] != '0'
+	return len(text) > 0 && text[0] != '0' && (len(text) < len(most) || len(text) == len(most) && string(text) <= most)
 }
 
 func isBigint(text []byte) bool {

@@ -17,7 +17,7 @@ const maxTextualDigits = 40
 func (g *Guess) SeeText(v cell.Value) {
 	switch {
 	case v.Kind != cell.String:
-	case isShortInteger(v.Text):
+	case isUsualID(v.Text):
 		g.seen |= integers
 		return
 	case isWrittenNumber(v.Text), bytes.ContainsAny(v.Text, "eE") && scientific.Match(v.Text):

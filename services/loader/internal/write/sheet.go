@@ -26,7 +26,8 @@ type sheet struct {
 	children []*sheet
 	parents  []int
 
-	values table.Values // of the row in hand
+	values  table.Values // of the row in hand
+	scratch []byte
 }
 
 // need is a change that a table must undergo before a batch can be laid out.

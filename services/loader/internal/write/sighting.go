@@ -129,13 +129,13 @@ func noKey(name string) string {
 }
 
 func (s *sheet) checkRequired() (rejection string) {
-	var scratch [64]byte
-	for i := range s.Slots {
+	for i := len(s.table.Key); i < len(s.Slots); i++ {
 		slot := &s.Slots[i]
 		if !slot.Required {
 			continue
 		}
-		if _, err := slot.Type.Append(scratch[:0], s.values.Cells[i], slot.Reading); errors.Is(err, column.ErrNull) {
+		var err error
+		if s.scratch, err = slot.Type.Append(s.scratch[:0], s.values.Cells[i], slot.Reading); errors.Is(err, column.ErrNull) {
 			return "the required column " + slot.Name + " has no value"
 		} else if err != nil {
 			return "the required column " + slot.Name + " " + misfit(slot, s.values.Cells[i], err)

@@ -35,7 +35,6 @@ type encoder struct {
 	trusting bool
 	// constants are the cells that the whole batch shares, by slot.
 	constants [][]byte
-	scratch   []byte
 }
 
 func (s *sheet) encoder(trusting bool) *encoder {
