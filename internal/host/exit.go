@@ -50,5 +50,6 @@ func Main(program func(ctx context.Context, args []string) int) {
 		<-signals
 		os.Exit(ExitFailed)
 	}()
+	go holdMemory(ctx)
 	os.Exit(program(ctx, os.Args[1:]))
 }

@@ -18,8 +18,8 @@ const headerRoom = 2048
 // PublishPage returns once RAW has stored the page. It waits out outages and
 // wipes until ctx ends, so any other error is permanent.
 //
-// A page is known by its task and place: a second one within two minutes is
-// dropped, whatever it holds. A second read needs a new attempt.
+// A page is known by its task and place: a second one is dropped, here or by
+// the loader, whatever it holds. A second read needs a new attempt.
 func (q *Queue) PublishPage(ctx context.Context, page *sluicev1.Page) error {
 	kind, header := kindRedo, nats.Header{}
 	page.Received = nil

@@ -19,7 +19,11 @@ const (
 	defaultKeepBytes = 16 << 30
 	leastKeepBytes   = 1 << 20
 	rowsBytes        = 256 << 20
-	duplicateWindow  = 2 * time.Minute
+
+	// duplicateWindow covers a publish that is tried again, and a page's second delivery.
+	// It is short because NATS reads that much of a stream each time that it starts.
+	// A later duplicate is stored, and refused by its receipt.
+	duplicateWindow = 15 * time.Second
 
 	// ackWait is how long a dead worker's message waits for another.
 	ackWait = 6 * time.Second

@@ -122,6 +122,7 @@ func TestReplayChoosesPagesAndNamesThoseThatAreGone(t *testing.T) {
 		kept = append(kept, queue.Kept{Place: &sluicev1.Place{Run: run + 1, RunStart: to.UnixMicro()},
 			Reference: &sluicev1.Reference{Sequence: uint64(run + 1)}, WindowFrom: from, WindowTo: to})
 	}
+	kept = append(kept, kept[2]) // NATS may store a page twice
 	for name, c := range map[string]struct {
 		options store.Options
 		pages   []uint64
@@ -148,8 +149,8 @@ func TestReplayChoosesPagesAndNamesThoseThatAreGone(t *testing.T) {
 
 func TestReplayOfPagesWithoutWindowsWarnsOnlyBeforeTheOldest(t *testing.T) {
 	var kept []queue.Kept
-	for _, fetched := range []string{"03-01 04:00", "03-02 04:00"} {
-		kept = append(kept, queue.Kept{Reference: &sluicev1.Reference{FetchedAt: at(fetched).UnixMicro()}})
+	for run, fetched := range []string{"03-01 04:00", "03-02 04:00"} {
+		kept = append(kept, queue.Kept{Place: &sluicev1.Place{Run: int64(run)}, Reference: &sluicev1.Reference{FetchedAt: at(fetched).UnixMicro()}})
 	}
 	for from, want := range map[string]string{"03-02 00:00": "", "03-01 00:00": "no page from before 2025-03-01 04:00:00 is kept"} {
 		if said := strings.Join(Replay(store.Options{From: at(from)}, kept, nil, at(from).Location()).Warnings, ""); said != want {

@@ -14,6 +14,18 @@ import (
 
 const pagesPerSegment = 200
 
+// attempt and place identify a read of a segment, and one of its pages.
+type (
+	attempt struct {
+		run, runStart   int64
+		segment, number int32
+	}
+	place struct {
+		attempt attempt
+		page    int32
+	}
+)
+
 // Replay plans the loading of kept pages, given oldest first. Its warnings
 // name what was asked for and is no longer kept.
 func Replay(options store.Options, kept []queue.Kept, published []store.Published, zone *time.Location) (p store.Plan) {
@@ -22,15 +34,16 @@ func Replay(options store.Options, kept []queue.Kept, published []store.Publishe
 		p.Segments = []store.Segment{{}}
 		return p
 	}
-	type attempt struct {
-		run, runStart   int64
-		segment, number int32
-	}
 	var pages []store.KeptPage
 	var first time.Time
-	found := map[attempt]int{}
+	found, listed := map[attempt]int{}, map[place]bool{}
 	for _, k := range kept {
-		found[attempt{k.Place.GetRun(), k.Place.GetRunStart(), k.Place.GetSegment(), k.Place.GetAttempt()}]++
+		at := place{attempt{k.Place.GetRun(), k.Place.GetRunStart(), k.Place.GetSegment(), k.Place.GetAttempt()}, k.Place.GetPage()}
+		if listed[at] { // stored twice, by a publish that was tried again after an outage
+			continue
+		}
+		listed[at] = true
+		found[at.attempt]++
 		s := spanOf(k.WindowFrom, k.WindowTo, time.UnixMicro(k.Reference.GetFetchedAt()))
 		wanted := asked(options, k.Place.GetRun(), s)
 		if wanted {
