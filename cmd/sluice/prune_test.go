@@ -68,7 +68,7 @@ func TestAnArchivedPartitionComesBack(t *testing.T) {
 	d.sluice(2, "restore", "t", "2025-01-01").says("The database has: public.t_full")
 	d.sluice(2, "restore", "t_full", "2025-01-03").says("has no archive for 2025-01-03")
 	d.sluice(2, "restore", "t_full", "2025-01-06").says("still has its partition")
-	d.sluice(1, "restore", "t_full", "2025-01-01", "--from", files[1].Archive)
+	d.sluice(1, "restore", "t_full", "2025-01-01", "--from", files[1].Archive).says("its rows are not those of")
 	d.sluice(1, "restore", "t_full", "2025-01-01", "--from", "shop.yaml").says("cannot be read as Parquet")
 	if err := os.Rename(files[1].Archive, "moved"); err != nil {
 		t.Fatal(err)

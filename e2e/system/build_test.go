@@ -73,6 +73,30 @@ models: {m: {sql: m.sql, needs: [a, b]}}`)
 	w.expect("table m", "2|2")
 }
 
+func TestAModelMustNeedWhatItReadsHoweverIndirectly(t *testing.T) {
+	w := newWorld(t)
+	const tasks = "tasks: {u: {}, o: {explode: lines, history: {chain: {every: day}, full: {every: day}}}}"
+	w.pipeline(tasks)
+	w.has(`{"id": 1, "lines": [{"n": 1}]}`)
+	w.on(1)
+	w.sql("create view mine as select id from o")
+	for _, relation := range []string{"o", "o__lines", "o_chain", "o_full_latest", "o_full_20250101", "mine"} {
+		w.query("m", "select count(*) from u, "+relation)
+		w.pipeline(tasks + "\nmodels: {m: {sql: m.sql, needs: u}}")
+		w.on(1, "u").built("m=failed").says("Add to them: o")
+		w.pipeline(tasks + "\nmodels: {m: {sql: m.sql, needs: [u, o]}}")
+		w.on(1, "u").built("m=built")
+	}
+}
+
+func TestAMisspelledDayColumnIsToldOf(t *testing.T) {
+	w := newWorld(t)
+	w.query("m", "select day from t")
+	w.pipeline("tasks: {t: {}}\nmodels: {m: {sql: m.sql, needs: t, rebuild: {by: day, from: {t: dya}}}}")
+	w.has(`{"id": 1, "day": "2025-01-01"}`)
+	w.run().succeeds().built("m=built").says("every day of its models is rebuilt").says("dya")
+}
+
 func TestAFailedBuildKeepsTheOldContent(t *testing.T) {
 	w := newWorld(t)
 	w.query("m", "select id, 10 / amount tenth from t")

@@ -81,6 +81,35 @@ func TestNeitherCancellingNorRenamingACheckClearsItsHold(t *testing.T) {
 	w.run().succeeds()
 }
 
+func TestAnEditedCheckSeesEveryRowThatWaits(t *testing.T) {
+	w := newWorld(t)
+	w.task(`checks: [{row: "amount >= 0", name: sane}]`)
+	w.has(amounts("-1", "5000")...)
+	w.run().held().says(`"sample":[["1","-1"]]`)
+	w.task(`checks: [{row: "amount between -1 and 100", name: sane}]`)
+	w.run().held().says(`"sample":[["2","5000"]]`).release().succeeds()
+	w.run().succeeds()
+}
+
+func TestAHoldFollowsATaskThatIsRenamed(t *testing.T) {
+	w := newWorld(t)
+	w.query("m", "select sum(amount) from t")
+	named := func(name string) {
+		w.pipeline("tasks: {" + name + `: {table: t, checks: [{row: "amount >= 0"}], history: {chain: {every: day}}}}
+models: {m: {sql: m.sql, needs: ` + name + "}}")
+	}
+	named("a")
+	w.has(amounts("1")...)
+	w.on(1).succeeds()
+	w.has(amounts("-5")...)
+	w.on(2).held()
+	named("b")
+	w.on(2).held().built("m=waiting")
+	w.has(amounts("5")...)
+	w.on(3).succeeds().built("m=built")
+	w.expect("select amount, start_dt from t_chain order by 2", "1|2025-01-01", "5|2025-01-03")
+}
+
 func TestAHoldOutlivesAChangeOfKey(t *testing.T) {
 	w := newWorld(t)
 	w.task(`checks: [{row: "amount >= 0"}]`)

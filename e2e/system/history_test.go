@@ -237,6 +237,36 @@ func TestScopesShareAHistoryAtTheirOwnPace(t *testing.T) {
 	w.expect(increments, "1: 1a 2a 3b", "2: 3d", "3: 1c 2c", "4: 2e")
 }
 
+func TestHistoryWaitsForAHeldTaskThatSharesItsRows(t *testing.T) {
+	w := newWorld(t)
+	w.pipeline(`tasks:
+  a: {table: t, checks: [{row: "v <> 'x'"}], history: {full: {every: day}}}
+  b: {table: t}`)
+	play := func(task string, day int, letters string) result {
+		w.has(valued(letters)...)
+		return w.on(day, task)
+	}
+	play("a", 1, "a").succeeds()
+	play("a", 2, "x").held()
+	play("b", 2, " b").succeeds().says("its history waits")
+	w.expect(copies, "1: 1a")
+	play("a", 2, "c").succeeds()
+	w.expect(copies, "1: 1a", "2: 1c 2b")
+}
+
+func TestPrunedIncrementsWarnOfDeletesThatTheyCannotKnow(t *testing.T) {
+	w := newWorld(t)
+	w.task("history: {incremental: {every: day, keep: 1d}}")
+	w.has(valued("aa")...)
+	w.on(1).succeeds()
+	if r := w.on(9).succeeds(); len(r.Warnings) > 0 {
+		t.Fatalf("want no warning, got %s", r)
+	}
+	w.sql("truncate t")
+	w.has(valued("a")...)
+	w.on(10).succeeds().says("pruned up to 2025-01-01")
+}
+
 func TestAFormerScopesRowsEnd(t *testing.T) {
 	w := newWorld(t)
 	w.task(daily)

@@ -57,7 +57,8 @@ func (w watch) judge(s store.Standing, task *pipeline.Task) (told store.Told, al
 	}
 	if len(told.Troubles) == 0 && len(s.Troubles) > 0 {
 		began := slices.MinFunc(slices.Collect(maps.Values(s.Troubles)), time.Time.Compare)
-		alerts = append(alerts, w.alert(s, pipeline.EventRecovered, s.Now, "the trouble that began at "+w.clock(began)+" is over"))
+		were := strings.Join(slices.Sorted(maps.Keys(s.Troubles)), ", ")
+		alerts = append(alerts, w.alert(s, pipeline.EventRecovered, s.Now, "the trouble that began at "+w.clock(began)+" is over: "+were))
 	}
 	if s.Status == store.StatusSucceeded && s.SucceededAt.After(told.Success.Time) {
 		told.Success = s.SucceededAt

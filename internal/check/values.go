@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/sluice/sluice/internal/screen"
 	"github.com/sluice/sluice/internal/store"
@@ -74,10 +77,11 @@ func (in *taskInspection) suspects(c *sluicev1.Check, r rule) string {
 		return fmt.Sprintf("select distinct * from (select %s, $4::bigint, %s, now() from %s t) s (%s, run_id, range_from, range_to)",
 			t.KeyOf("t"), earliest, t.Ident(), t.LedgerKeyOf(""))
 	}
-	// A check that is new, or could not be made, has yet to see the rows that wait to be passed on.
-	unseen := "r.checked is not true"
-	if last := named(in.checked.Last, c.GetName()); last.Check == "" || last.Result == store.ResultError {
-		unseen = "true"
+	// A check that is new or changed, or could not be made, has yet to see the rows that wait to be
+	// passed on. Among them are those that another task holds, which may be this one under its former name.
+	unseen := fmt.Sprintf("c.task_id = %d and r.checked is not true", in.run.Task)
+	if !in.madeBefore(c) {
+		unseen = fmt.Sprintf("c.task_id = %d or r.checked", in.run.Task)
 	}
 	// A row that has changed again is the new run's to answer for, unless it is a part of an earlier one's share.
 	precedence := "run_id desc"
@@ -88,13 +92,20 @@ func (in *taskInspection) suspects(c *sluicev1.Check, r rule) string {
 		select distinct on (%[1]s) * from (
 			select %[1]s, $4::bigint run_id, %[2]s range_from,
 				case when r.range_from is not null and not r.options ? 'replay' and %[3]t then r.range_to else coalesce(r.closed_at, now()) end range_to
-			from %[4]s c left join (select * from sluice.runs where id = any (array(select distinct run_id from %[4]s where task_id = %[5]d))) r on r.id = c.run_id
-			where c.task_id = %[5]d and %[6]s
+			from %[4]s c left join (select * from sluice.runs where id = any (array(select distinct run_id from %[4]s))) r on r.id = c.run_id
+			where %[5]s
 			union all
-			select %[7]s, run_id, range_from, range_to from sluice.offenders where `+store.OfCheck+` and key is not null and not approved
-		) s order by %[1]s, %[8]s, range_from`,
-		t.LedgerKeyOf(""), from, c.Ranged(), t.ChangeLog(), in.run.Task, unseen,
+			select %[6]s, run_id, range_from, range_to from sluice.offenders where `+store.OfCheck+` and key is not null and not approved
+		) s order by %[1]s, %[7]s, range_from`,
+		t.LedgerKeyOf(""), from, c.Ranged(), t.ChangeLog(), unseen,
 		table.Join(t.Key, ", ", func(i int, c *table.Column) string { return fmt.Sprintf("key[%d]::%s", i+1, c.SQL) }), precedence)
+}
+
+// madeBefore reports whether the task's last checks had this very one, and could make it.
+func (in *taskInspection) madeBefore(c *sluicev1.Check) bool {
+	last := named(in.checked.Last, c.GetName())
+	return last.Check != "" && last.Result != store.ResultError &&
+		slices.ContainsFunc(in.checked.Made, func(made *sluicev1.Check) bool { return proto.Equal(made, c) })
 }
 
 // rejected reports on a check that the loaders have made.

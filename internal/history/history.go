@@ -25,9 +25,14 @@ import (
 
 // Record enters a task's changes in its history tables. If it reports false,
 // the changes must be kept for the next run: a replay opens no period, and
-// writes to none that has ended.
+// writes to none that has ended, and no run takes in rows that another task holds.
 func Record(ctx context.Context, tx pgx.Tx, run *store.Run, source *table.Table, changes *table.Changes) (recorded bool, err error) {
 	entries := make([]*entry, len(run.Settings.GetHistories()))
+	if held, err := store.HeldBeside(ctx, tx, run); err != nil {
+		return false, err
+	} else if held != "" && len(entries) > 0 {
+		return false, store.Warn(ctx, tx, run.ID, "its history waits, since "+held+" is held and shares its rows. See: sluice status")
+	}
 	for i, settings := range run.Settings.GetHistories() {
 		if entries[i], err = newEntry(ctx, tx, run, source, settings); err != nil {
 			return false, err

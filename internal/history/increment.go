@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/table"
 )
 
@@ -12,6 +13,9 @@ func (e *entry) writeIncrement(ctx context.Context, s *share, first bool) error 
 	entries := s.rows(s.keyed())
 	if s.whole && !first {
 		entries = e.unrecorded(s, entries)
+		if err := e.warnOfPruned(ctx); err != nil {
+			return err
+		}
 	}
 	insert := func(ident string) string {
 		return fmt.Sprintf("insert into %s (ds, %s) select %s, r.* from", ident, list("", s.columns), e.literal(e.period))
@@ -54,4 +58,13 @@ func (e *entry) unrecorded(s *share, rows string) string {
 		full join (select distinct on (%[3]s) * from %[4]s h where ds <= %[5]s and (%[3]s) is not null order by %[3]s, ds desc) h on %[6]s
 		where case when %[7]s then %[8]s and coalesce(h.is_delete::text, '0') in ('0', 'false') else not %[9]s end`,
 		values, rows, list("h.", s.key), e.ident(), e.literal(e.period), s.sameKey(), vanished, s.wasInScope, s.sameContent())
+}
+
+// warnOfPruned says that unrecorded cannot know a row whose entries have all been dropped.
+func (e *entry) warnOfPruned(ctx context.Context) error {
+	if e.pruned.IsZero() {
+		return nil
+	}
+	return store.Warn(ctx, e.tx, e.run.ID, fmt.Sprintf("the whole table was compared with %s, which keep has pruned up to %s. "+
+		"It gets no delete for a row that has vanished and has no later entry; a chain or a full copy shows those", e.book, e.spell(e.pruned)))
 }

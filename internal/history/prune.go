@@ -154,8 +154,7 @@ func PruneAfterRuns(ctx context.Context, db *store.DB, log *slog.Logger, tasks m
 		}
 		warning, _, _ := strings.Cut("keep: "+store.Explain(failure), "\n")
 		log.Error("could not prune history", "error", failure)
-		_, failed := db.Exec(ctx, `update sluice.runs set warnings = warnings || $2::text where id = $1`, r.Run, store.Text(warning))
-		err = errors.Join(err, failed)
+		err = errors.Join(err, store.Warn(ctx, db, r.Run, warning))
 	}
 	return err
 }

@@ -134,6 +134,9 @@ func (s *Shelf) Restore(ctx context.Context, at time.Time, from string) (Archive
 		p.archive, p.restored = cmp.Or(from, p.archive), true
 		return withFile(ctx, p.archive, func(file *parquet.File) error {
 			read, err := b.load(ctx, tx, label, file)
+			if store.BreaksCheck(err) {
+				return errors.New("its rows are not those of " + b.spell(label) + ". A file's name has its period")
+			}
 			if err == nil && known && read != p.summary {
 				return errors.New("it does not hold the rows that were archived")
 			}

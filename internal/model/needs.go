@@ -8,19 +8,27 @@ import (
 	"strings"
 )
 
-// unlistedSQL names the tasks and models of the file that the view $2 reads, and that are not among the needs $3 of the model $1.
+// unlistedSQL names the tasks and models of the pipeline $1 that the view $2 reads, and that are not among the needs $3.
+// A task stands for its table, its child tables and its history. A view that is no model stands for what it reads.
 const unlistedSQL = `
-	with me as (select * from sluice.models where id = $1),
-	known as (
-		select t.name, b.relation from me, sluice.tasks t join sluice.tables b on b.id = t.table_id
-		where t.pipeline = me.pipeline and t.name = any (me.file_tasks)
+	with recursive
+	tasks as (select * from sluice.tasks where pipeline = $1 and listed),
+	known (name, relation) as (
+		select t.name, b.relation from tasks t join sluice.tables b on b.id = t.table_id
+			or b.id in (select table_id from sluice.fields where (pipeline, task) = ($1, t.name))
 		union all
-		select m.name, m.relation from me, sluice.models m where m.pipeline = me.pipeline and m.position is not null)
+		select t.name, h.relation from tasks t join sluice.tables b on b.id = t.table_id
+			join sluice.histories h on (h.schema_name, h.source) = (b.schema_name, b.table_name)
+		union all
+		select name, relation from sluice.models where pipeline = $1 and position is not null),
+	reads (relation) as (
+		select to_regclass($2)::oid
+		union
+		select coalesce(pg_partition_root(d.refobjid)::oid, d.refobjid) from reads
+		join pg_rewrite r on r.ev_class = reads.relation and not exists (select from known where relation::oid = r.ev_class)
+		join pg_depend d on d.objid = r.oid and d.classid = 'pg_rewrite'::regclass and d.refclassid = 'pg_class'::regclass)
 	select array(
-		select min(name) from known where relation::oid in (
-			select d.refobjid from pg_rewrite r
-			join pg_depend d on d.objid = r.oid and d.classid = 'pg_rewrite'::regclass and d.refclassid = 'pg_class'::regclass
-			where r.ev_class = to_regclass($2))
+		select distinct min(name) from known where relation::oid in (table reads)
 		group by relation having not bool_or(name = any ($3::text[])) order by 1)`
 
 // confirmNeeds refuses a draft that reads more of its pipeline than the model
@@ -30,7 +38,7 @@ func (b *build) confirmNeeds(ctx context.Context) error {
 	for _, need := range b.GetNeeds() {
 		listed = append(listed, need.GetName())
 	}
-	if err := b.tx.QueryRow(ctx, unlistedSQL, b.ID, draft, listed).Scan(&unlisted); err != nil || len(unlisted) == 0 {
+	if err := b.tx.QueryRow(ctx, unlistedSQL, b.Pipeline, draft, listed).Scan(&unlisted); err != nil || len(unlisted) == 0 {
 		return err
 	}
 	if slices.Contains(unlisted, b.GetName()) { // which a build empties first

@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"strings"
@@ -25,7 +26,7 @@ func Mark(ctx context.Context, tx pgx.Tx, run *store.Run, t *table.Table, change
 	}
 	if changes.Count > 0 || changes.Unknown {
 		for column, ids := range newGraph(models).dependents(run.Settings.GetName()) {
-			if err := mark(ctx, tx, ids, changes.Days(column)); err != nil {
+			if err := errors.Join(mark(ctx, tx, ids, changes.Days(column)), warnOfDayless(ctx, tx, run, t, column)); err != nil {
 				return err
 			}
 			if err := t.Analyze(ctx, tx); err != nil {
@@ -34,6 +35,14 @@ func Mark(ctx context.Context, tx pgx.Tx, run *store.Run, t *table.Table, change
 		}
 	}
 	return changes.ForgetDays(ctx, tx)
+}
+
+// warnOfDayless tells of a column that should decide a model's days and cannot, as when it is misspelled.
+func warnOfDayless(ctx context.Context, tx pgx.Tx, run *store.Run, t *table.Table, column string) error {
+	if _, err := t.NeedTimes(column, "rebuild"); err != nil && column != "" && t.Exists {
+		return store.Warn(ctx, tx, run.ID, "every day of its models is rebuilt, for want of the right rebuild.from: "+err.Error())
+	}
+	return nil
 }
 
 func mark(ctx context.Context, tx pgx.Tx, models []int32, days string) error {

@@ -72,6 +72,9 @@ func OutOfLocks(err error) bool {
 	return ok && server.Code == "53200" && strings.Contains(server.Hint, "max_locks_per_transaction")
 }
 
+// BreaksCheck reports whether a row failed a check constraint.
+func BreaksCheck(err error) bool { return code(err) == "23514" }
+
 // ReadOnly reports whether a statement tried to write where it may only read.
 func ReadOnly(err error) bool { return code(err) == "25006" }
 

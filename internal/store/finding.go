@@ -7,6 +7,9 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/sluice/sluice/proto/sluicev1"
 )
 
 // Result is how a check came out.
@@ -123,6 +126,8 @@ type Checked struct {
 	// At is when they last ran, and Last what they found.
 	At   Time
 	Last Findings
+	// Made are the checks as they were defined then.
+	Made []*sluicev1.Check
 	// Again reports that they have run for this very run, and Own is what they found then.
 	Again bool
 	Own   Findings
@@ -130,8 +135,16 @@ type Checked struct {
 
 // ReadChecked returns that of a run.
 func ReadChecked(ctx context.Context, q Querier, run int64) (c Checked, err error) {
-	err = q.QueryRow(ctx, `select t.checked_at, t.checks, r.checked, r.checks
-		from sluice.runs r join sluice.tasks t on t.id = r.task_id where r.id = $1`, run).Scan(&c.At, &c.Last, &c.Again, &c.Own)
+	var encoded []byte
+	err = q.QueryRow(ctx, `select t.checked_at, t.checks, r.checked, r.checks,
+			(select settings from sluice.runs where task_id = t.id and checked order by closed_at desc limit 1)
+		from sluice.runs r join sluice.tasks t on t.id = r.task_id where r.id = $1`, run).Scan(&c.At, &c.Last, &c.Again, &c.Own, &encoded)
+	if err != nil {
+		return c, err
+	}
+	settings := &sluicev1.Task{}
+	err = proto.Unmarshal(encoded, settings)
+	c.Made = settings.GetChecks()
 	return c, err
 }
 

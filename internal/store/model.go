@@ -71,7 +71,7 @@ func (db *DB) ModelReports(ctx context.Context, pipelines []string) ([]ModelRepo
 		from sluice.models m where pipeline = any ($1::text[]) and position is not null order by pipeline, position`, list(pipelines))
 }
 
-// DeclareModels makes a file's models those of its pipeline. It writes only what has changed.
+// DeclareModels makes a file's models those of its pipeline, and notes which tasks have left it. It writes only what has changed.
 func (db *DB) DeclareModels(ctx context.Context, p *pipeline.Pipeline) error {
 	names, definitions := make([]string, len(p.Models)), make([][]byte, len(p.Models))
 	for i, m := range p.Models {
@@ -86,11 +86,12 @@ func (db *DB) DeclareModels(ctx context.Context, p *pipeline.Pipeline) error {
 		tasks[i] = t.Name
 	}
 	_, err := db.Exec(ctx, `
-		with gone as (update sluice.models set position = null where pipeline = $1 and position is not null and name <> all ($2::text[]))
-		insert into sluice.models (pipeline, file_tasks, name, definition, position)
-		select $1, $4::text[], * from unnest($2::text[], $3::bytea[]) with ordinality d (name, definition, position)
-		where not exists (select from sluice.models m where (m.pipeline, m.file_tasks, m.name, m.definition, m.position) = ($1, $4, d.name, d.definition, d.position))
-		on conflict (pipeline, name) do update set definition = excluded.definition, position = excluded.position, file_tasks = excluded.file_tasks,
+		with gone as (update sluice.models set position = null where pipeline = $1 and position is not null and name <> all ($2::text[])),
+		listed as (update sluice.tasks set listed = not listed where pipeline = $1 and listed <> (name = any ($4::text[])))
+		insert into sluice.models (pipeline, name, definition, position)
+		select $1, * from unnest($2::text[], $3::bytea[]) with ordinality d (name, definition, position)
+		where not exists (select from sluice.models m where (m.pipeline, m.name, m.definition, m.position) = ($1, d.name, d.definition, d.position))
+		on conflict (pipeline, name) do update set definition = excluded.definition, position = excluded.position,
 			built_from = case when models.position is not null then models.built_from end`, p.Name, names, definitions, tasks)
 	if err != nil {
 		return fmt.Errorf("declare models: %w", err)
@@ -135,7 +136,7 @@ func Obstacle(ctx context.Context, q Querier, after *Run, tasks []string) (reaso
 	err = q.QueryRow(ctx, `
 		select coalesce((
 			select format('%s %s', case t.pipeline when $1 then t.name else t.pipeline || '/' || t.name end, why)
-			from sluice.tasks need join sluice.tasks t on t.id = need.id or t.table_id = need.table_id
+			from sluice.tasks need join sluice.tasks t on t.id = need.id or t.table_id = need.table_id and t.listed
 			left join sluice.tables b on b.id = t.table_id
 			left join lateral (select * from sluice.runs where task_id = t.id order by closed_at desc limit 1) r on true,
 			lateral (select r.status = 'failed' or `+readFailed+`) f (failed),

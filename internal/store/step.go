@@ -83,6 +83,22 @@ func Sound(ctx context.Context, tx pgx.Tx, task int32) (sound bool, err error) {
 	return sound, err
 }
 
+// HeldBeside names a task that is held, and that may have written rows in the
+// scope of a run's task. It returns nothing if there is none.
+func HeldBeside(ctx context.Context, tx pgx.Tx, run *Run) (task string, err error) {
+	err = tx.QueryRow(ctx, `select coalesce(min(t.pipeline || '/' || t.name), '')
+		from sluice.tasks me join sluice.tasks t on t.table_id = me.table_id and t.id <> me.id and t.listed and (t.scope <@ me.scope or t.scope @> me.scope)
+		where me.id = $1 and (`+readHeld+`
+			or (select status = 'held' from sluice.runs where task_id = t.id and closed_at is not null order by closed_at desc limit 1))`, run.Task).Scan(&task)
+	return task, err
+}
+
+// Warn adds a warning to a closed run, unless it has that one.
+func Warn(ctx context.Context, q Querier, run int64, warning string) error {
+	_, err := q.Exec(ctx, `update sluice.runs set warnings = warnings || $2::text where id = $1 and $2 <> all (warnings)`, run, Text(warning))
+	return err
+}
+
 // Unfollowed reports whether a task has steps left that can be taken now.
 func (db *DB) Unfollowed(ctx context.Context, task int32) (left bool, err error) {
 	err = db.QueryRow(ctx, `select `+unfollowed+` from sluice.tasks t where id = $1`, task).Scan(&left)

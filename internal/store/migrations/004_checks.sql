@@ -11,6 +11,7 @@ create index on sluice.runs (task_id) where tracked and not checked;
 create index on sluice.runs (task_id, closed_at);
 
 alter table sluice.tasks
+    add column listed     boolean not null default true, -- its file has it now
     add column passed_at  timestamptz, -- when its changes were last passed on
     add column checked_at timestamptz,
     add column checks     jsonb not null default '[]';
@@ -45,7 +46,6 @@ create table sluice.models (
     name       text not null,
     position   integer,        -- after those that it needs; null once it has left the file
     definition bytea not null, -- sluice.v1.Model
-    file_tasks text[] not null, -- the tasks that its file has now
     built_from bytea,          -- the definition of what is there
     relation   regclass,
     filled     boolean not null default false,
