@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"syscall"
 	_ "time/tzdata" // the image has no zone files
 
 	"github.com/spf13/cobra"
@@ -97,12 +98,18 @@ func (a *app) complain(err error) int {
 	if status, said := errors.AsType[exit](err); said {
 		return int(status)
 	}
-	if err != nil {
+	if err != nil && !readerLeft(err) {
 		for line := range strings.SplitSeq(store.Explain(err), "\n") {
 			a.stderr.Sayf("%s", strings.ReplaceAll(line, "\t", "  "))
 		}
 	}
 	return exitStatus(err)
+}
+
+// readerLeft reports that standard output was a pipe to a program, such as head, that has had enough.
+func readerLeft(err error) bool {
+	failed, ok := errors.AsType[*os.PathError](err)
+	return ok && failed.Path == os.Stdout.Name() && errors.Is(failed, syscall.EPIPE)
 }
 
 // exitStatus counts a wish that cannot be met, or that names nothing, as bad usage.

@@ -159,7 +159,7 @@ func TestThePrivateServersKeepTablesAndPagesBetweenCommands(t *testing.T) {
 	d.answer("/t", numbered(3))
 	d.shop("t: {path: /t}")
 	d.sluice(0, "run", "shop.yaml", "--data-dir", "data")
-	if _, err := os.Stat("data/postgres/cluster/postmaster.pid"); err == nil {
+	if _, err := os.Stat("data/postgres/cluster/data/postmaster.pid"); err == nil {
 		t.Error("the private PostgreSQL was left running")
 	}
 	t.Setenv("SLUICE_DATA_DIR", "data")

@@ -2,12 +2,15 @@ package console
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"mime"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -51,7 +54,7 @@ func (c *Console) operations() []operation {
 func (c *Console) routeAPI() {
 	operations := c.operations()
 	for _, o := range operations {
-		c.handle(o.method+" "+apiRoot+o.path, o.least, o.serve)
+		c.handle(o.method+" "+apiRoot+o.path, o.least, o.strictly)
 	}
 	c.handle("GET "+apiRoot+"/openapi.json", reader, func(w http.ResponseWriter, _ *http.Request) error {
 		description, err := describe(operations)
@@ -60,9 +63,36 @@ func (c *Console) routeAPI() {
 		}
 		return writeJSON(w, http.StatusOK, description)
 	})
-	c.handle("/api/", reader, func(_ http.ResponseWriter, r *http.Request) error {
+	c.handle("/api/", reader, func(w http.ResponseWriter, r *http.Request) error {
+		if other := c.otherMethod(r); other != "" {
+			w.Header().Set("Allow", other)
+			return refuse(http.StatusMethodNotAllowed, "%s takes %s", r.URL.Path, other)
+		}
 		return refuse(http.StatusNotFound, "there is no route %s %s. See %s/openapi.json", r.Method, r.URL.Path, apiRoot)
 	})
+}
+
+// otherMethod returns the method that would find a route at a request's path, if one would.
+func (c *Console) otherMethod(r *http.Request) string {
+	for _, method := range []string{http.MethodGet, http.MethodPost} {
+		if _, pattern := c.routes.Handler(&http.Request{Method: method, URL: r.URL}); strings.HasPrefix(pattern, method+" "+apiRoot) {
+			return method
+		}
+	}
+	return ""
+}
+
+// strictly serves a request unless it has a parameter that would do nothing. A dataset judges its own filters.
+func (o operation) strictly(w http.ResponseWriter, r *http.Request) error {
+	takes := func(name string) bool {
+		return slices.ContainsFunc(o.params, func(p parameter) bool { return p.Name == name })
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.URL.Query())) {
+		if filter := takes(filtersParam) && !slices.Contains(pagingParams, name); !filter && !takes(name) {
+			return refuse(http.StatusBadRequest, "%s takes no parameter %.70q", r.URL.Path, name)
+		}
+	}
+	return o.serve(w, r)
 }
 
 // post is an action that takes no body. It has no time limit, since a sweep can be large.
@@ -112,7 +142,9 @@ func readJSON[T any](body io.Reader) (value T, err error) {
 			err = errors.New("there is more after the object")
 		}
 	}
-	switch {
+	switch mistyped, _ := errors.AsType[*json.UnmarshalTypeError](err); {
+	case mistyped != nil:
+		return value, refuse(http.StatusBadRequest, "%s cannot be a JSON %s. See %s/openapi.json", cmp.Or(mistyped.Field, "the body"), mistyped.Value, apiRoot)
 	case errors.Is(err, io.EOF):
 		return value, nil
 	case errors.As(err, new(*http.MaxBytesError)):

@@ -89,6 +89,8 @@ func TestBadRequestsSayWhyAndAskForNothing(t *testing.T) {
 	s := newSite(t, "tasks: {t: {path: /t}}")
 	for body, want := range map[string]string{
 		`{"nodeletes": true}`:   "unknown field",
+		`{"tasks": "t"}`:        "tasks cannot be a JSON string",
+		`[]`:                    "the body cannot be a JSON array",
 		`{} {}`:                 "more after",
 		`{"from": `:             "unexpected EOF",
 		`{"from": "yesterday"}`: "is not a time",
@@ -106,6 +108,7 @@ func TestBadRequestsSayWhyAndAskForNothing(t *testing.T) {
 	for path, status := range map[string]int{
 		"/tasks?runs=51": 400, "/tasks/shop/t/runs?limit=0": 400, "/tasks/shop/t/runs?before=x": 400, "/tasks/shop/t/pages/today": 400,
 		"/tasks?runs=%zz": 400, "/tasks/%00/%ff": 404, "/models/%00/m": 404, "/runs/x": 404, "/runs/99999999999999999999": 404, "/nowhere": 404,
+		"/tasks/shop/t/runs?limt=1": 400, "/datasets/shop/d/export?limit=1": 400, "/pipelines/shop/trigger": 405,
 	} {
 		s.send("GET", apiRoot+path, "").is(status).has(`"error":`)
 	}

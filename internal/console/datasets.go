@@ -18,6 +18,11 @@ import (
 // stallLimit is how long a download's client may take nothing before it loses its place.
 const stallLimit = time.Minute
 
+// filtersParam stands, in an operation's description, for all that a dataset declares.
+const filtersParam = "filters"
+
+var pagingParams = []string{"limit", "after", "before"}
+
 // Datasets are those that the pipeline files declare, in their order.
 type Datasets struct {
 	Datasets []Listed `json:"datasets"`
@@ -37,7 +42,7 @@ func (c *Console) datasetOperations() []operation {
 	text := func(name, about string) parameter {
 		return parameter{Name: name, In: "query", Description: about, Schema: &jsonschema.Schema{Type: "string"}}
 	}
-	filters := parameter{Name: "filters", In: "query", Description: "The dataset's filters, each under the names in its params. Any other name is an error.",
+	filters := parameter{Name: filtersParam, In: "query", Description: "The dataset's filters, each under the names in its params. Any other name is an error.",
 		Schema: &jsonschema.Schema{Type: "object", AdditionalProperties: &jsonschema.Schema{Types: []string{"string", "array"}, Items: &jsonschema.Schema{Type: "string"}}}}
 	sort := text("sort", "One of the dataset's sorts. Default: the first.")
 	format := parameter{Name: "format", In: "query", Description: "Default: csv.", Schema: oneOf(append(slices.Clone(export.Formats), export.RawCSV)...)}

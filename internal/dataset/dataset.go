@@ -100,6 +100,9 @@ func (f *fitter) fitKey() {
 
 func (f *fitter) fitFields() {
 	var listed []*attribute
+	for _, name := range f.declared.Hidden {
+		listed = append(listed, f.need(name, "hide"))
+	}
 	others := -1
 	for _, field := range f.declared.Fields {
 		if field.Column == pipeline.OtherFields {
@@ -107,9 +110,6 @@ func (f *fitter) fitFields() {
 		} else if a := f.need(field.Column, "fields"); a != nil && !slices.Contains(listed, a) {
 			listed, f.Columns = append(listed, a), append(f.Columns, f.column(a))
 		}
-	}
-	for _, name := range f.declared.Hidden {
-		listed = append(listed, f.need(name, "hide"))
 	}
 	for _, a := range f.relation.Attributes {
 		if others >= 0 && !slices.Contains(listed, a) && !slices.Contains(unlisted, a.Name) {

@@ -10,7 +10,7 @@ import (
 
 const bills = `
 	create table d (id bigint primary key, owner int, status text, title text, amount numeric, paid smallint, at timestamptz, wall timestamp,
-		ref uuid, tags text[], "sort" text, payload jsonb, is_delete smallint not null default 0);
+		due date, ref uuid, tags text[], "sort" text, payload jsonb, is_delete smallint not null default 0);
 	insert into d (id, owner, status, title, amount, paid, at, wall, is_delete) values
 		(1, 7, 'open', '50% off', 1.50, 0, '2025-01-31 00:00+08', '2025-01-31 00:00', 0),
 		(2, 7, 'paid', '500 clicks', 20, 1, '2025-01-31 23:59:59.5+08', '2025-01-31 23:59', 0),
@@ -40,7 +40,7 @@ func TestAPageDescribesItsColumnsAndKeepsValuesExact(t *testing.T) {
 
 func TestANewColumnShowsByItself(t *testing.T) {
 	s := newShop(t, `create table d (id int primary key, a text, secret text, z text, payload jsonb, content_hash text, is_delete boolean)`)
-	s.declare(`fields: {z: Last, "*", id}, hide: secret`)
+	s.declare(`fields: {z: Last, "*", id, payload}, hide: [secret, payload]`)
 	s.exec(`alter table d add b text`)
 	var names []string
 	for _, c := range s.describe().Columns {
@@ -52,7 +52,7 @@ func TestANewColumnShowsByItself(t *testing.T) {
 }
 
 const billFilters = `fields: {id, paid: {type: boolean}}, required: owner, filters: {owner: equal, status: one_of, title: prefix,
-    amount: range, at: range, wall: range, paid: equal, ref: equal, sort: equal}`
+    amount: range, at: range, wall: range, due: range, paid: equal, ref: equal, sort: equal}`
 
 func TestFiltersChooseLiveRows(t *testing.T) {
 	s := newShop(t, bills+`; update d set "sort" = repeat('x', 150) || id`)
@@ -73,6 +73,8 @@ func TestFiltersChooseLiveRows(t *testing.T) {
 		"at.min=2025-01-31T16:00:00Z":               "3",
 		"wall.min=2025-01-31T16:00:00Z":             "3",
 		"at.below=2025-01-31T23:59":                 "1",
+		"at.min=0001-01-01&at.max=9999-12-31":       "1 2 3",
+		"due.min=2025-01-31T00:00:00%2B08:00":       "",
 		"paid=true":                                 "2",
 		"sort.is=" + strings.Repeat("x", 150) + "2": "2",
 		"sort.is=" + strings.Repeat("x", 100):       "",
@@ -89,17 +91,19 @@ func TestABadQueryIsRefusedWithItsCause(t *testing.T) {
 	s.declare(billFilters + ", sort: [at, amount]")
 	s.refuses("owner=&status=open", ErrRequired, "needs the filter owner")
 	for query, words := range map[string]string{
-		"owner=8":          "takes one value",
-		"id=1":             `no filter "id". It has: owner, status`,
-		"amount=1":         `no filter "amount"`,
-		"sort=title":       `no sort "title". It has: at, -at, amount, -amount`,
-		"amount.min=cheap": `"cheap" is not a number`,
-		"at.max=Friday":    "is not a time",
-		"paid=maybe":       "neither true nor false",
-		"ref=1":            "uuid",
-		"status=%00":       "not UTF-8",
-		"limit=1001":       "from 1 to 1000",
-		"after=x":          "first page",
+		"owner=8":                          "takes one value",
+		"id=1":                             `no filter "id". It has: owner, status`,
+		"amount=1":                         `no filter "amount"`,
+		"sort=title":                       `no sort "title". It has: at, -at, amount, -amount`,
+		"amount.min=cheap":                 `"cheap" is not a number`,
+		"at.max=Friday":                    "is not a time",
+		"at.max=2025-01-31T00:00:00+08:00": "written %2B",
+		"due.min=2025-01-31T12:00":         "holds dates",
+		"paid=maybe":                       "neither true nor false",
+		"ref=1":                            "uuid",
+		"status=%00":                       "not UTF-8",
+		"limit=1001":                       "from 1 to 1000",
+		"after=x":                          "first page",
 		"sort=amount&after=" + s.page("owner=7&limit=1").Next: "first page",
 		strings.Repeat("status=a&", maxValues+1):              "the limit is 1000",
 	} {

@@ -99,7 +99,7 @@ func (f Filter) choose(params url.Values, zone *time.Location) (choices []choice
 		}
 		c := choice{attribute: f.attribute, operator: operators[f.Kind][i]}
 		if day, err := timefmt.ParseISO([]byte(texts[0])); err == nil && day.IsDate() && c.operator == "<=" && c.natural() == Time {
-			c.operator, texts[0] = "<", day.Clock().AddDate(0, 0, 1).Format(time.DateOnly)
+			c.operator, texts[0] = endOf(day.Clock())
 		}
 		for _, text := range texts {
 			value, err := c.parse(text, f.Type, zone)
@@ -115,6 +115,14 @@ func (f Filter) choose(params url.Values, zone *time.Location) (choices []choice
 	return choices, nil
 }
 
+// endOf returns the comparison that takes in the whole of a day.
+func endOf(day time.Time) (operator, text string) {
+	if next := day.AddDate(0, 0, 1); next.Year() <= 9999 {
+		return "<", next.Format(time.DateOnly)
+	}
+	return "<=", day.Format(time.DateOnly) + " 23:59:59.999999"
+}
+
 // parse returns a value of the column as PostgreSQL reads it. The server judges the types that are left.
 func (a *attribute) parse(text string, shown Type, zone *time.Location) (string, error) {
 	switch natural := a.natural(); {
@@ -127,13 +135,26 @@ func (a *attribute) parse(text string, shown Type, zone *time.Location) (string,
 	case natural.Numeric():
 		return parseNumber(text, natural)
 	case natural.temporal():
-		stamp, err := timefmt.ParseISO([]byte(text))
-		if a.OID == pgtype.TimestamptzOID {
-			return stamp.In(zone).UTC().Format(time.RFC3339Nano), err
-		}
-		return stamp.Wall(zone).Format("2006-01-02 15:04:05.999999"), err
+		return a.parseTime(text, zone)
 	}
 	return text, nil
+}
+
+func (a *attribute) parseTime(text string, zone *time.Location) (string, error) {
+	const clock = "2006-01-02 15:04:05.999999"
+	stamp, err := timefmt.ParseISO([]byte(text))
+	switch wall := stamp.Wall(zone); {
+	case err != nil && strings.Count(text, " ") == 1 && strings.Contains(text, "T"):
+		return "", fmt.Errorf("%w. In a URL, an offset's + is written %%2B", err)
+	case err != nil:
+		return "", err
+	case a.OID == pgtype.TimestamptzOID:
+		return stamp.In(zone).Format(clock + "-07:00:00"), nil // in UTC it could be in year 0, which PostgreSQL lacks
+	case a.OID == pgtype.DateOID && !wall.Equal(wall.Truncate(24*time.Hour)):
+		return "", errors.New("has a time of day, and the column holds dates")
+	default:
+		return wall.Format(clock), nil
+	}
 }
 
 // parseBoolean spells its result so that an integer column reads it too.

@@ -50,6 +50,8 @@ func Main(program func(ctx context.Context, args []string) int) {
 		<-signals
 		os.Exit(ExitFailed)
 	}()
+	// Otherwise a reader that leaves, as head does, would end the process before it stops its servers.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go holdMemory(ctx)
 	os.Exit(program(ctx, os.Args[1:]))
 }

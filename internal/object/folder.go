@@ -10,12 +10,18 @@ import (
 )
 
 // putFile writes beside the file, under a name that readers' globs pass over, and renames.
+// A file that is replaced keeps its permissions, and a link to it stays one.
 func putFile(ctx context.Context, path string, fill func(io.Writer) error) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
 	folder := filepath.Dir(path)
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return err
 	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	earlier, err := os.Stat(path)
+	replaces := err == nil
+	if replaces && !earlier.Mode().IsRegular() {
 		return errors.New("it is a folder or a device, not a file")
 	}
 	partial := filepath.Join(folder, ".sluice-"+rand.Text()+".partial")
@@ -25,6 +31,11 @@ func putFile(ctx context.Context, path string, fill func(io.Writer) error) error
 	}
 	defer os.Remove(partial)
 	defer file.Close()
+	if replaces {
+		if err := file.Chmod(earlier.Mode().Perm()); err != nil {
+			return err
+		}
+	}
 	if err := fill(file); err != nil {
 		return err
 	}

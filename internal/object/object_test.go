@@ -38,6 +38,16 @@ func TestAFailedWriteLeavesWhatWasThere(t *testing.T) {
 	}
 }
 
+func TestAReplacedFileKeepsItsPermissionsAndItsLink(t *testing.T) {
+	file, link := Join(t.TempDir(), "file"), Join(t.TempDir(), "link")
+	if err := errors.Join(os.WriteFile(file, nil, 0o600), os.Symlink(file, link), Write(t.Context(), link, text("new", nil))); err != nil {
+		t.Fatal(err)
+	}
+	if info, err := os.Stat(file); err != nil || info.Mode() != 0o600 || info.Size() != int64(len("new")) {
+		t.Errorf("the file is %+v, %v", info, err)
+	}
+}
+
 func TestAFailureIsNoNetworkError(t *testing.T) {
 	dir := t.TempDir()
 	_, missing := Open(t.Context(), Join(dir, "missing"))

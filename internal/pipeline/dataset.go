@@ -101,7 +101,7 @@ var datasetsKey = optional("datasets", mappingOf(validIdentifier, object(
 	optional("key", oneOrMore(identifier), "The columns that identify a row. Default: the table's primary key."),
 	optional("fields", oneOf(listOf(identifier), mappingOf(validIdentifier, fieldForm)),
 		"The columns to show, in order, each with its label or its label and type. \"*\" stands for the others. Default: all."),
-	optional("hide", oneOrMore(identifier), "Columns that \"*\" leaves out."),
+	optional("hide", oneOrMore(identifier), "Columns to leave out, even if fields lists them."),
 	optional("filters", mappingOf(validIdentifier, choice("equal", "one_of", "range", "prefix")), "The columns that a query may filter by, and how."),
 	optional("required", oneOrMore(identifier), "The filters that every query must give."),
 	optional("sort", oneOf(text, listOf(sortOrder)), "The orders on offer, each a column or a list of columns. A - reverses one. The first is the default."),

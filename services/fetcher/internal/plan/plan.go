@@ -53,7 +53,7 @@ func Sync(task *pipeline.Task, f Facts) (p store.Plan, err error) {
 		}
 	}
 	if f.Options.Ranged() {
-		p.CursorRule = store.CursorStays
+		p.CursorRule, p.Warnings = store.CursorStays, unheeded(task, f.Options)
 	}
 	if task.ForEach == nil {
 		p.Segments = windows
@@ -61,6 +61,17 @@ func Sync(task *pipeline.Task, f Facts) (p store.Plan, err error) {
 	}
 	p.Segments, err = forEach(windows, f.Values, task.Concurrency)
 	return p, err
+}
+
+// unheeded warns of a range that a task cannot keep to.
+func unheeded(task *pipeline.Task, o store.Options) []string {
+	switch {
+	case task.Sync == pipeline.SyncNew && !o.To.IsZero():
+		return []string{"sync: new reads up to the newest record, so the end of the range was not used"}
+	case task.Sync != pipeline.SyncNew && task.Sync != pipeline.SyncWindow && task.SweepLast == 0:
+		return []string{"the task does not read by time, so the range did not narrow what it read"}
+	}
+	return nil
 }
 
 // from returns where reading begins: the cursor less the lookback, but not before the task's start.

@@ -88,6 +88,19 @@ func TestWindows(t *testing.T) {
 	}
 }
 
+func TestARangeThatCannotBeKeptToIsSaid(t *testing.T) {
+	for keys, want := range map[string]string{
+		"sync: full": "did not narrow",
+		"sync: new, paging: {page: p}, time: {field: created}":                "end of the range was not used",
+		"sync: window, time: {from_param: a, to_param: b, start: 2025-01-01}": "",
+	} {
+		p, err := Sync(task(t, keys), Facts{Options: store.Options{From: at("03-01 00:00"), To: at("03-02 00:00")}, Start: at("12-01 00:00")})
+		if got := strings.Join(p.Warnings, ""); err != nil || !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("%s: warned %q, %v", keys, got, err)
+		}
+	}
+}
+
 func TestTooManyWindowsAreRefused(t *testing.T) {
 	task := task(t, "sync: window, time: {from_param: a, to_param: b, start: 2025-01-01, step: 1s}")
 	if _, err := Sync(task, Facts{Start: at("12-01 00:00")}); !errors.Is(err, errTooMany) {
