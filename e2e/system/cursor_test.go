@@ -168,6 +168,19 @@ func TestGuarantee5_ARestoredTableIsReadFromItsNewestRow(t *testing.T) {
 	w.run().did("inserted=1").says("moved back to " + daysAgo(4).Format(time.DateOnly))
 }
 
+func TestGuarantee5_ARestoredTableRegainsWhatARangeChangedSince(t *testing.T) {
+	w := newWorld(t)
+	w.task(windowed(6, "1s") + ", deletes: {within: at}")
+	w.hasDated(dated(1, 5), dated(2, 5), dated(3, 2))
+	w.run()
+	w.sql("create table backup (like t including all); insert into backup table t")
+	w.hasDated(dated(1, 5), dated(4, 5), dated(3, 2))
+	w.runWith(store.Options{From: daysAgo(6), To: daysAgo(3)}).did("inserted=1 unchanged=3 deleted=1")
+	w.sql("drop table t; alter table backup rename to t")
+	w.run().says("moved back to " + daysAgo(6).Format(time.DateOnly))
+	w.live("1 3 4")
+}
+
 func TestGuarantee1_ATableEmptiedDuringARunIsFilledByThatRun(t *testing.T) {
 	for name, sql := range map[string]string{
 		"truncated":        "truncate t",

@@ -83,7 +83,7 @@ func TestALotThatFallsShortIsNamed(t *testing.T) {
 	w := newWorld(t)
 	w.sql("create table src as select n id from generate_series(1, 4) n; create table t (id int primary key check (id <> 4))")
 	w.copies("chunk: {id: 2}")
-	w.run().did("inserted=3 rejected=1").says("lot src id 3..4 has 2 rows at the source, and 1 were loaded")
+	w.run().did("inserted=3 rejected=1").says("lot src id 3..4 has 2 rows at the source, and 1 loaded")
 	w.copies(`where: "current_query() not like '%count' || '(%' or id < 3"`)
 	w.run().is(store.StatusHeld).says("lot src: the source counts 2 rows, but sent 4")
 }

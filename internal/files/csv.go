@@ -24,7 +24,7 @@ type csvReader struct {
 	record []byte
 	// short counts the rows that lack their last cells, and firstShort is the line of the first.
 	short, firstShort int64
-	// total is a row that is held back, since it is no record if it is the last.
+	// total is a row that is held back, since it may be no record if it is the last.
 	total *row
 }
 
@@ -58,9 +58,18 @@ func (r *tableReader) readCSV(ctx context.Context) error {
 	case !errors.Is(err, io.EOF):
 		return err
 	case c.total != nil:
-		return c.reject(ctx, c.total.text, c.total.line, true, "the row looks like a total, not a record")
+		return c.endWith(ctx, *c.total)
 	}
 	return nil
+}
+
+// endWith takes a last row that reads as a total. With no blank cell it could as well be a record.
+func (c *csvReader) endWith(ctx context.Context, total row) error {
+	if filled, _ := total.filled(); filled < len(c.names) {
+		return c.reject(ctx, total.text, total.line, true, "the row looks like a total, not a record")
+	}
+	c.outcome.Warnings = append(c.outcome.Warnings, fmt.Sprintf("line %d of %s may be a total, and was loaded as a record", total.line, c.out.file))
+	return c.addRow(ctx, total)
 }
 
 // sampled returns all of a text, and a copy of its first whole lines.
@@ -106,7 +115,7 @@ func (c *csvReader) take(ctx context.Context, r row) error {
 			return err
 		}
 	}
-	if filled < len(c.names) && isTotal(r) {
+	if isTotal(r) {
 		c.total = new(r.clone())
 		return nil
 	}

@@ -113,16 +113,9 @@ func (s *Source) headerOf(rows []row) (int, error) {
 		}
 		return 0, fmt.Errorf("no row starts on line %d. Check header", s.HeaderLine)
 	}
-	width, _ := usualWidth(rows)
-	used := 0
-	for _, r := range rows {
-		if _, reach := r.filled(); len(r.cells) == width {
-			used = max(used, reach)
-		}
-	}
-	at := 0
-	for at+1 < len(rows) && isTitle(rows[at], rows[at+1], used) {
-		at++
+	at, err := belowTitles(rows)
+	if err != nil {
+		return 0, err
 	}
 	_, named := rows[at].filled()
 	wider := 0
@@ -133,6 +126,32 @@ func (s *Source) headerOf(rows []row) (int, error) {
 	}
 	if named == 0 || 2*wider > len(rows[at+1:]) {
 		return 0, fmt.Errorf("line %d names %d columns, but most rows below it have more. Give header the number of the header's line, or a list of names", rows[at].line, named)
+	}
+	return at, nil
+}
+
+// belowTitles takes the table to be as wide as its widest row. But that row may
+// only have a remark beside it, and so make titles of all above it. So the width
+// of most rows must give the same answer, unless the header is plain to see.
+func belowTitles(rows []row) (int, error) {
+	width, _ := usualWidth(rows)
+	reaches := []int{0}
+	for _, r := range rows {
+		if _, reach := r.filled(); len(r.cells) == width {
+			reaches = append(reaches, reach)
+		}
+	}
+	slices.Sort(reaches)
+	first := func(used int) (at int) {
+		for at+1 < len(rows) && isTitle(rows[at], rows[at+1], used) {
+			at++
+		}
+		return at
+	}
+	at, rival := first(slices.Max(reaches)), first(reaches[len(reaches)/2])
+	plain := !rows[at].hasFigure() && at+1 < len(rows) && rows[at+1].hasFigure()
+	if rival < at && len(rows[rival].cells) == width && !plain {
+		return 0, fmt.Errorf("its header may be on line %d or on line %d. Give header the number of its line", rows[rival].line, rows[at].line)
 	}
 	return at, nil
 }

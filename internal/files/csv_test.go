@@ -71,6 +71,7 @@ func TestOddCSVCells(t *testing.T) {
 		{text: "a;b\n1,234;1.234\n", keys: ", decimal_mark: point", want: []string{`{"a":"1234","b":"1.234"}`}},
 		{text: "a,b\r1,\"x\ny\"\r", want: []string{`{"a":"1","b":"x\ny"}`}},
 		{text: "Refills,,,Made 2025-06-01\na,b,c,d\n1,2,3,4\n", want: []string{`{"a":"1","b":"2","c":"3","d":"4"}`}},
+		{text: "Refills,,\na,b,c\n1,,\n2,,\n3,,\n", want: []string{`{"a":"1","b":null,"c":null}`, `{"a":"2","b":null,"c":null}`, `{"a":"3","b":null,"c":null}`}},
 		{text: "a,,,d\n1,x,y,z\n", want: []string{`{"a":"1","column_2":"x","column_3":"y","d":"z"}`}},
 		{text: "a,b\nx,1.200\n", want: []string{`{"a":"x","b":"1.200"}`}},
 		{text: "a;b\n0.5;1.200\n", want: []string{`{"a":"0.5","b":"1.200"}`}},
@@ -89,18 +90,28 @@ func TestOddCSVCells(t *testing.T) {
 	}
 }
 
+func TestALastRowThatMayBeATotalIsNamed(t *testing.T) {
+	f := newFolder(t, anyTable)
+	f.write("a.csv", "a,b\nx,1\nTotal,1\n")
+	f.run().gives(`{"a":"x","b":"1"}`, `{"a":"Total","b":"1"}`).says("line 3 of a.csv may be a total")
+}
+
 func TestACSVThatCannotBeToldNamesTheKeyToSet(t *testing.T) {
 	for text, message := range map[string]string{
-		"a,b\n5\" pipe,\"x\ny\"\n":                 "line 2 has both a stray quote and one that stays open",
-		"a,b;c\n1,2;3\n":                           "Say which with separator",
-		"a;b\nx;1,234\n":                           `line 2 has "1,234" under b, where the comma may mark decimals or thousands. Set decimal_mark`,
-		"a;b\nx;1.234\n":                           `line 2 has "1.234" under b, where the point may mark decimals or thousands. Set decimal_mark`,
-		"a;b;c\n1.5;2,5;1,234\n":                   `line 2 has "1,234" under c`,
-		"By,Lee\nid,a,b\n1,2,3\n":                  "line 1 names 2 columns, but most rows below it have more. Give header",
-		"a,b\n1,\xbf\xa8\n":                        "line 2 is not UTF-8. Set encoding",
-		"a\x00,\x00b\x00\n\x00":                    "line 1 is not UTF-8. Set encoding",
-		"a,b\n1,\"open\n2,x\n3,y\n":                "the quote that opens on line 2 is not closed",
-		"a,b\n1,\"" + strings.Repeat("x\n", 9<<20): "the row after line 1 is longer than the limit of 16 MiB",
+		"a,b\n5\" pipe,\"x\ny\"\n":                            "line 2 has both a stray quote and one that stays open",
+		"a,b;c\n1,2;3\n":                                      "Say which with separator",
+		"a;b\nx;1,234\n":                                      `line 2 has "1,234" under b, where the comma may mark decimals or thousands. Set decimal_mark`,
+		"a;b\nx;1.234\n":                                      `line 2 has "1.234" under b, where the point may mark decimals or thousands. Set decimal_mark`,
+		"a;b;c\n1.5;2,5;1,234\n":                              `line 2 has "1,234" under c`,
+		"By,Lee\nid,a,b\n1,2,3\n":                             "line 1 names 2 columns, but most rows below it have more. Give header",
+		"sku,2024,\nA,1,\nB,2,remark\nC,3,\n":                 "on line 1 or on line 3. Give header",
+		"id,a,b,\n\n1,x,5,\n2,y,6,remark\n3,z,7,\n":           "on line 1 or on line 4",
+		"name,city,\n\nAnn,Rome,remark\nBo,Oslo,\nCy,Bern,\n": "on line 1 or on line 3",
+		"id,\n1,\n2,remark\n3,\n":                             "on line 1 or on line 3",
+		"a,b\n1,\xbf\xa8\n":                                   "line 2 is not UTF-8. Set encoding",
+		"a\x00,\x00b\x00\n\x00":                               "line 1 is not UTF-8. Set encoding",
+		"a,b\n1,\"open\n2,x\n3,y\n":                           "the quote that opens on line 2 is not closed",
+		"a,b\n1,\"" + strings.Repeat("x\n", 9<<20):            "the row after line 1 is longer than the limit of 16 MiB",
 	} {
 		f := newFolder(t, anyTable)
 		f.write("a.csv", text)

@@ -50,7 +50,7 @@ func (db *DB) LatestLots(ctx context.Context, runs []Report) ([]Lot, error) {
 
 // shortLots selects a warning for each lot of the run $1 that has fewer rows in the table than at the source.
 const shortLots = `
-	select format('lot %s has %s rows at the source, and %s were loaded: %s were rejected, and %s repeat a key',
+	select format('lot %s has %s rows at the source, and %s loaded: %s rejected, %s with a repeated key',
 		s.work->>'lot', s.source_rows, c.loaded, c.rejected, c.skipped) warning
 	from sluice.segments s, lateral (
 		select sum(inserted + updated + unchanged) loaded, sum(rejected) rejected, sum(skipped) skipped

@@ -72,7 +72,8 @@ func (t *Table) holds(ctx context.Context, tx pgx.Tx, scope map[string]string, w
 }
 
 // rewind goes back to the newest row that is older than the witness. A newer
-// one was written since, and says nothing about what was lost.
+// one was written since, and says nothing about what was lost. It goes further
+// if a rescan, or a run with a range, has changed older rows since.
 func (t *Table) rewind(ctx context.Context, tx pgx.Tx, task int32, scope map[string]string, w store.Witness) error {
 	newest := "null"
 	inScope, missing := t.equals(scope, "scope")
@@ -80,9 +81,11 @@ func (t *Table) rewind(ctx context.Context, tx pgx.Tx, task int32, scope map[str
 		newest = fmt.Sprintf("(select max(%s) from %s t where %s and t.fetched_at <= %s::%s)", t.Time(c), t.Ident(), inScope, Literal(w[FetchedAt]), c.SQL)
 	}
 	_, err := tx.Exec(ctx, `
-		with task as (
-			update sluice.tasks set witness = null, rewind = least(rewind, coalesce(`+newest+`, '-infinity'::timestamptz))
-			where id = $1 returning rewind
+		with kept as (select coalesce(`+newest+`, '-infinity'::timestamptz) until), task as (
+			update sluice.tasks set witness = null, rewind = least(rewind, until, (
+				select min(range_from) from sluice.runs where task_id = $1 and started_at > until
+					and options ?| '{from,to,rescan}' and not options ? 'replay' and inserted + updated + deleted > 0))
+			from kept where id = $1 returning rewind
 		), runs as (update sluice.runs set resumable = false where task_id = $1 and resumable)
 		delete from sluice.parents using task where task_id = $1 and fetched_at >= rewind`, task)
 	return err

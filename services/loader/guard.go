@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/sluice/sluice/internal/store"
 )
 
@@ -20,7 +22,8 @@ func guard(run *store.Run, tally store.Tally, missing []int64) string {
 	total, live := sum(missing), sum(run.LiveBefore)
 	switch {
 	case tally.Unkeyed > 0:
-		return fmt.Sprintf("%d rows are missing from the source, but %d rejected records had no readable key and may be among them", total, tally.Unkeyed)
+		return fmt.Sprintf("the source lacks %s, but may have sent some among %s with no readable key",
+			english.Plural(int(total), "row", ""), english.Plural(int(tally.Unkeyed), "rejected record", ""))
 	case tally.LastFetched == 0 && deletes.GetWithin() == "" && deletes.GetMax() < 1:
 		return fmt.Sprintf("the source returned no records, so all %d rows would be marked as deleted", total)
 	case tooMany(total, live):

@@ -71,6 +71,10 @@ spec:
           annotations: {summary: "A run of {{ $labels.pipeline }} {{ $labels.task }} has committed nothing for 30 minutes."}
 
         - alert: SluiceRecordsRejected
-          expr: sum by (namespace, pipeline, task) (increase(sluice_records_total{outcome="rejected"}[1h])) > 0
+          # A new loader's series may begin above 0, which increase does not count.
+          expr: |
+            sum by (namespace, pipeline, task) (
+              increase(sluice_records_total{outcome="rejected"}[1h]) > 0
+                or (sluice_records_total{outcome="rejected"} > 0 unless sluice_records_total{outcome="rejected"} offset 1h))
           labels: {severity: warning}
           annotations: {summary: "{{ $labels.pipeline }} {{ $labels.task }} has rejected records in the last hour."}

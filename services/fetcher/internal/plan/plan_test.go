@@ -136,12 +136,14 @@ func TestReplayChoosesPagesAndNamesThoseThatAreGone(t *testing.T) {
 			Reference: &sluicev1.Reference{Sequence: uint64(run + 1)}, WindowFrom: from, WindowTo: to})
 	}
 	kept = append(kept, kept[2]) // NATS may store a page twice
+	// Before its database was restored, another run had the id 3.
+	kept = append(kept, queue.Kept{Place: &sluicev1.Place{Run: 3, RunStart: 1}, Reference: &sluicev1.Reference{Sequence: 4, FetchedAt: at("03-09 00:00").UnixMicro()}})
 	for name, c := range map[string]struct {
 		options store.Options
 		pages   []uint64
 		warning string
 	}{
-		"all":        {store.Options{}, []uint64{2, 3}, "1 page, from 2025-03-01 00:00:00 to 2025-03-02 00:00:00, is no longer kept"},
+		"all":        {store.Options{}, []uint64{2, 3, 4}, "1 page, from 2025-03-01 00:00:00 to 2025-03-02 00:00:00, is no longer kept"},
 		"a run":      {store.Options{Run: 3}, []uint64{3}, ""},
 		"an overlap": {store.Options{From: at("03-02 12:00"), To: at("03-03 00:00")}, []uint64{2}, ""},
 		"nothing":    {store.Options{From: at("04-01 00:00")}, nil, "no kept page matches"},

@@ -37,7 +37,11 @@ func Replay(options store.Options, kept []queue.Kept, published []store.Publishe
 	var pages []store.KeptPage
 	var first time.Time
 	found, listed := map[attempt]int{}, map[place]bool{}
+	named := slices.IndexFunc(published, func(a store.Published) bool { return a.Run == options.Run })
 	for _, k := range kept {
+		if named >= 0 && k.Place.GetRun() == options.Run && k.Place.GetRunStart() != published[named].StartedAt.UnixMicro() {
+			continue // a restored database has given the id out again
+		}
 		at := place{attempt{k.Place.GetRun(), k.Place.GetRunStart(), k.Place.GetSegment(), k.Place.GetAttempt()}, k.Place.GetPage()}
 		if listed[at] { // stored twice, by a publish that was tried again after an outage
 			continue
@@ -68,7 +72,8 @@ func Replay(options store.Options, kept []queue.Kept, published []store.Publishe
 	show := func(t time.Time) string { return t.In(zone).Format(time.DateTime) }
 	switch {
 	case missing > 0:
-		p.Warnings = []string{fmt.Sprintf("%s, from %s to %s, %s no longer kept. Reshape the rows with --from-payload, or read them again with sluice run",
+		p.Warnings = []string{fmt.Sprintf("%s, from %s to %s, %s no longer kept. Unless a later read had the same records, read them again with sluice run; "+
+			"--from-payload reshapes those that the table has",
 			english.Plural(missing, "page", ""), show(gone.from), show(gone.to), english.PluralWord(missing, "is", "are"))}
 	case len(pages) == 0:
 		p.Warnings = []string{"no kept page matches, so nothing was replayed"}
