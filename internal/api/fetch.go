@@ -175,6 +175,6 @@ func (c *Client) exchange(ctx context.Context, e *endpoint, r request, timeout t
 	if resp.status == http.StatusNoContent {
 		resp.body = []byte(null)
 	}
-	resp.doc, resp.malformed = document.Parse(resp.body)
+	resp.doc, resp.malformed = document.ParsePage(resp.body)
 	return resp, nil
 }

@@ -8,7 +8,7 @@ import (
 
 // A page ends with the record that brings it to either size, and so is about one batch.
 const (
-	pageRows  = 2000
+	pageRows  = 5000
 	pageBytes = 1 << 20
 )
 

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -12,6 +14,8 @@ const (
 	maxDepth = 200
 	// maxBody keeps every offset within a token's bits.
 	maxBody = 1 << (32 - kindBits)
+	// mostReused is the most tokens that are held on to for another page.
+	mostReused = 1 << 20
 )
 
 const byteOrderMark = "\xef\xbb\xbf"
@@ -21,11 +25,31 @@ const byteOrderMark = "\xef\xbb\xbf"
 //
 // An error is a sentence about "the body". It quotes one character at most, so
 // it cannot repeat a secret that the source echoed.
-func Parse(body []byte) (Value, error) {
+func Parse(body []byte) (Value, error) { return new(document).parse(body) }
+
+var released = sync.Pool{New: func() any { return new([]token) }}
+
+// ParsePage is [Parse] for a large body, in memory that [Value.Release] has given back.
+func ParsePage(body []byte) (Value, error) {
+	return (&document{tokens: *released.Get().(*[]token)}).parse(body)
+}
+
+// Release ends the life of every value of v's body, though not of its bytes.
+func (v Value) Release() {
+	if v.doc == nil {
+		return
+	}
+	if tokens := v.doc.tokens[:0]; cap(tokens) <= mostReused {
+		released.Put(&tokens)
+	}
+	v.doc.tokens = nil
+}
+
+func (d *document) parse(body []byte) (Value, error) {
 	if len(body) > maxBody {
 		return Value{}, fmt.Errorf("the body is larger than %d MiB; ask for smaller pages", maxBody>>20)
 	}
-	s := scanner{body: body, tokens: make([]token, 0, mostTokens(body))}
+	s := scanner{body: body, tokens: slices.Grow(d.tokens, mostTokens(body))}
 	first := s.space(len(body) - len(bytes.TrimPrefix(body, []byte(byteOrderMark))))
 	end := s.value(first, 0)
 	if end != failed {
@@ -39,7 +63,8 @@ func Parse(body []byte) (Value, error) {
 	if !utf8.Valid(body) {
 		return Value{}, notUTF8(body)
 	}
-	return Value{doc: &document{body: body, tokens: s.tokens}}, nil
+	d.body, d.tokens = body, s.tokens
+	return Value{doc: d}, nil
 }
 
 // mostTokens bounds a body's tokens from above, so that they are allocated

@@ -12,7 +12,7 @@ import (
 
 const (
 	// A page ends with the record that brings it to either size, and so is about one batch.
-	pageRecords = 2000
+	pageRecords = 5000
 	pageBytes   = 1 << 20
 	// rejectHead is how much is kept of a record that is too large.
 	rejectHead = 64 << 10

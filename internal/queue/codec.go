@@ -4,9 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go"
@@ -51,16 +49,17 @@ func encode(message proto.Message, enclosure []byte) (*buffer, error) {
 	return body, nil
 }
 
-// decode fills message, which may keep body.
-func decode(body []byte, message proto.Message) error {
+// decode fills message, which may point into body and into what it borrows.
+func decode(body []byte, message proto.Message, memory *loan) error {
 	if len(body) < lengthSize || int64(binary.BigEndian.Uint32(body)) > int64(len(body)-lengthSize) {
 		return fmt.Errorf("%w: it is cut off", errDamaged)
 	}
 	end := lengthSize + int(binary.BigEndian.Uint32(body))
-	if size, err := s2.DecodedLen(body[lengthSize:end]); err != nil || size > maxMessage {
+	size, err := s2.DecodedLen(body[lengthSize:end])
+	if err != nil || size > maxMessage {
 		return fmt.Errorf("%w: its length cannot be right", errDamaged)
 	}
-	marshalled, err := s2.Decode(nil, body[lengthSize:end])
+	marshalled, err := s2.Decode(memory.take(size), body[lengthSize:end])
 	if err == nil {
 		err = unmarshal(marshalled, message)
 	}
@@ -72,7 +71,7 @@ func decode(body []byte, message proto.Message) error {
 		m.Received = body
 	case *sluicev1.Batch:
 		if end < len(body) {
-			return restoreQuotes(m, body[end:])
+			return restoreQuotes(m, body[end:], memory)
 		}
 	}
 	return nil
@@ -87,22 +86,4 @@ func checkFormat(header nats.Header) error {
 		return fmt.Errorf("%w, in format %d. Upgrade this process", errNewerFormat, version)
 	}
 	return nil
-}
-
-// buffer is scratch space, reused between messages.
-type buffer struct{ bytes []byte }
-
-var buffers = sync.Pool{New: func() any { return new(buffer) }}
-
-func newBuffer(size int) *buffer {
-	b := buffers.Get().(*buffer)
-	b.bytes = slices.Grow(b.bytes[:0], size)[:size]
-	return b
-}
-
-// free gives the buffer back, unless a rare large message made it too big to hold on to.
-func (b *buffer) free() {
-	if cap(b.bytes) <= 8<<20 {
-		buffers.Put(b)
-	}
 }

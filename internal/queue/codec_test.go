@@ -15,14 +15,14 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte("\x00\x00\x00\x05\xff\xff\xff\xff\x0f")) // it claims 4 GiB
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var first, second sluicev1.Page
-		if err := decode(body, &first); err != nil {
+		if err := decode(body, &first, new(loan)); err != nil {
 			if !errors.Is(err, errDamaged) {
 				t.Fatal(err)
 			}
 			return
 		}
 		first.Received = nil
-		must(t, decode(ok(encode(&first, nil)).bytes, &second))
+		must(t, decode(ok(encode(&first, nil)).bytes, &second, new(loan)))
 		same(t, &second, &first)
 	})
 }
@@ -35,11 +35,11 @@ func TestABatchQuotesThePageThatItEncloses(t *testing.T) {
 		{PayloadSize: 2, Text: []byte(`{}`)},
 	}}
 	var got sluicev1.Batch
-	must(t, decode(ok(encode(dropQuotes(proto.CloneOf(want)), received)).bytes, &got))
+	must(t, decode(ok(encode(dropQuotes(proto.CloneOf(want)), received)).bytes, &got, new(loan)))
 	same(t, &got, want)
 
 	want.Rows[1].Quotes = 20
-	if err := decode(ok(encode(dropQuotes(want), received)).bytes, &got); !errors.Is(err, errDamaged) {
+	if err := decode(ok(encode(dropQuotes(want), received)).bytes, &got, new(loan)); !errors.Is(err, errDamaged) {
 		t.Fatal(err)
 	}
 }

@@ -22,7 +22,7 @@ const (
 
 // ConsumePages calls handle for each page, from that many workers, until ctx
 // ends. Nil acknowledges the page; an error hands it back, to come again
-// shortly and without limit. The page is handle's to keep.
+// shortly and without limit. The page's memory is reused once handle returns.
 //
 // When ctx ends, work in hand has five seconds before handle's own context
 // ends too, and ConsumePages then returns nil. It fails only if the queue is closed.
@@ -140,11 +140,13 @@ func (w worker) withdraw(messages jetstream.MessagesContext) {
 func (w worker) process(work context.Context, l *link, msg jetstream.Msg) {
 	q, job := w.queue, w.prepare()
 	release := hold(msg)
-	parts, err := w.read(work, l, msg, job.message)
+	var memory loan
+	parts, err := w.read(work, l, msg, job.message, &memory)
 	lost := isAny(err, errDamaged, errPartsGone)
 	if err == nil {
 		err = job.handle(work)
 	}
+	memory.end()
 	release()
 
 	// The answer names a sequence, which after a wipe is another message's. One
@@ -169,12 +171,12 @@ func (w worker) process(work context.Context, l *link, msg jetstream.Msg) {
 	}
 }
 
-func (w worker) read(ctx context.Context, l *link, msg jetstream.Msg, into proto.Message) (parts []uint64, err error) {
+func (w worker) read(ctx context.Context, l *link, msg jetstream.Msg, into proto.Message, memory *loan) (parts []uint64, err error) {
 	if msg.Headers().Get(headerSplit) == "" {
-		return w.queue.unpack(ctx, l, msg.Headers(), msg.Data(), into)
+		return w.queue.unpack(ctx, l, msg.Headers(), msg.Data(), into, memory)
 	}
 	err = w.queue.persist(ctx, func(ctx context.Context, l *link) (err error) {
-		parts, err = w.queue.unpack(ctx, l, msg.Headers(), msg.Data(), into)
+		parts, err = w.queue.unpack(ctx, l, msg.Headers(), msg.Data(), into, memory)
 		return err
 	})
 	return parts, err

@@ -19,9 +19,9 @@ func dropQuotes(batch *sluicev1.Batch) *sluicev1.Batch {
 	return batch
 }
 
-func restoreQuotes(batch *sluicev1.Batch, enclosure []byte) error {
+func restoreQuotes(batch *sluicev1.Batch, enclosure []byte, memory *loan) error {
 	page := new(sluicev1.Page)
-	if err := decode(enclosure, page); err != nil {
+	if err := decode(enclosure, page, memory); err != nil {
 		return err
 	}
 	for _, row := range batch.GetRows() {

@@ -164,7 +164,7 @@ func (q *Queue) Page(ctx context.Context, reference *sluicev1.Reference) (*sluic
 	err := q.persist(ctx, func(ctx context.Context, l *link) error {
 		msg, err := q.find(ctx, l, reference)
 		if err == nil {
-			_, err = q.unpack(ctx, l, msg.Header, msg.Data, page)
+			_, err = q.unpack(ctx, l, msg.Header, msg.Data, page, new(loan))
 		}
 		return err
 	})

@@ -56,7 +56,7 @@ func (s *splitter) store(ctx context.Context, l *link, partSize int) ([]byte, er
 
 // unpack decodes a stored message, and returns the sequences of its parts. An
 // error that is not permanent comes from NATS.
-func (q *Queue) unpack(ctx context.Context, l *link, header nats.Header, body []byte, into proto.Message) (parts []uint64, err error) {
+func (q *Queue) unpack(ctx context.Context, l *link, header nats.Header, body []byte, into proto.Message, memory *loan) (parts []uint64, err error) {
 	if err := checkFormat(header); err != nil {
 		return nil, permanent{err}
 	}
@@ -69,7 +69,7 @@ func (q *Queue) unpack(ctx context.Context, l *link, header nats.Header, body []
 			return nil, err
 		}
 	}
-	if err := decode(body, into); err != nil {
+	if err := decode(body, into, memory); err != nil {
 		return nil, permanent{err}
 	}
 	return split.Parts, nil

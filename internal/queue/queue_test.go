@@ -122,9 +122,9 @@ func start[M any](t testing.TB, consume func(context.Context, int, func(context.
 }
 
 // collect acknowledges every message and passes it on.
-func collect[M any](t *testing.T, consume func(context.Context, int, func(context.Context, M) error) error) <-chan M {
+func collect[M proto.Message](t *testing.T, consume func(context.Context, int, func(context.Context, M) error) error) <-chan M {
 	got := make(chan M, 1000)
-	start(t, consume, 1, func(_ context.Context, m M) error { got <- m; return nil })
+	start(t, consume, 1, func(_ context.Context, m M) error { got <- proto.CloneOf(m); return nil })
 	return got
 }
 

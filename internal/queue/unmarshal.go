@@ -12,12 +12,13 @@ const (
 	pageBody  = 5
 	batchRows = 8
 
-	rowPosition    = 1
-	rowHash        = 2
-	rowText        = 3
-	rowPayloadSize = 4
-	rowCells       = 5
-	rowQuotes      = 9
+	rowPosition       = 1
+	rowHash           = 2
+	rowText           = 3
+	rowPayloadSize    = 4
+	rowCells          = 5
+	rowQuotes         = 9
+	rowSourcePosition = 15
 )
 
 // unmarshal is proto.Unmarshal, except that a page's body and a batch's rows
@@ -81,6 +82,8 @@ func unmarshalRow(data []byte, row *sluicev1.Row) error {
 			row.Text, size = consumeBytes(rest)
 		case wire == protowire.BytesType && number == rowCells:
 			row.Cells, size = consumeBytes(rest)
+		case wire == protowire.BytesType && number == rowSourcePosition:
+			row.SourcePosition, size = consumeBytes(rest)
 		default:
 			return proto.UnmarshalOptions{Merge: true}.Unmarshal(data, row)
 		}

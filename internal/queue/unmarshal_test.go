@@ -9,7 +9,7 @@ import (
 )
 
 func FuzzUnmarshalAgreesWithTheLibrary(f *testing.F) {
-	plain := &sluicev1.Row{Position: 300, Hash: []byte("hash"), Text: []byte("{}"), PayloadSize: 2, Cells: []byte{1, 2, 3}}
+	plain := &sluicev1.Row{Position: 300, Hash: []byte("hash"), Text: []byte("{}"), PayloadSize: 2, Cells: []byte{1, 2, 3}, SourcePosition: []byte{4}}
 	rare := &sluicev1.Row{Position: -1, Text: []byte("x"), Reject: "why", Exploded: []*sluicev1.Rows{{Rows: []*sluicev1.Row{plain}}}}
 	f.Add(ok(proto.Marshal(&sluicev1.Batch{Count: 1, Rows: []*sluicev1.Row{plain, {}, rare}, Gone: true})))
 	f.Add(ok(proto.Marshal(page("t", 0))))

@@ -13,7 +13,7 @@ import (
 
 const (
 	// A batch ends with the record that brings it to either size. Exploded rows count.
-	batchRows = 2000
+	batchRows = 5000
 	batchText = 2 << 20
 
 	// A larger record is rejected, and only its head is kept.
@@ -46,7 +46,12 @@ func split(page *sluicev1.Page) ([]*sluicev1.Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	records, err := readRecords(page)
+	body, err := document.ParsePage(page.GetBody())
+	if err != nil {
+		return nil, err
+	}
+	defer body.Release()
+	records, err := recordsOf(body, page)
 	if err != nil {
 		return nil, err
 	}
@@ -67,11 +72,7 @@ func split(page *sluicev1.Page) ([]*sluicev1.Batch, error) {
 	return batches, nil
 }
 
-func readRecords(page *sluicev1.Page) ([]document.Value, error) {
-	body, err := document.Parse(page.GetBody())
-	if err != nil {
-		return nil, err
-	}
+func recordsOf(body document.Value, page *sluicev1.Page) ([]document.Value, error) {
 	if page.GetMode() != sluicev1.Mode_MODE_PAYLOAD {
 		return body.Records(page.GetTask().GetShape().GetRecords())
 	}

@@ -140,10 +140,10 @@ func TestALargePageIsSplitTheSameWayEachTime(t *testing.T) {
 		records           int
 		want              []int
 	}{
-		{``, `0`, 4000, []int{2000, 2000}},
-		{``, `0`, 4001, []int{2000, 2000, 1}},
+		{``, `0`, 10_000, []int{5000, 5000}},
+		{``, `0`, 10_001, []int{5000, 5000, 1}},
 		{``, `"` + strings.Repeat("x", 1<<20) + `"`, 5, []int{2, 2, 1}},
-		{`explodes {path: "v"}`, zeros(999), 3, []int{2, 1}},
+		{`explodes {path: "v"}`, zeros(2499), 3, []int{2, 1}},
 	} {
 		page := pageOf(t, c.settings, "["+list(c.records, func(i int) string { return fmt.Sprintf(`{"id":%d,"v":%s}`, i, c.filling) })+"]")
 		batches, again := Batches(page), Batches(page)

@@ -39,7 +39,7 @@ func start(t *testing.T, metrics prometheus.Registerer) bench {
 	b.stop = background(t, func(ctx context.Context) error { return Run(ctx, Config{Queue: q, Workers: 2, Metrics: metrics}) })
 	background(t, func(ctx context.Context) error {
 		return q.ConsumeBatches(ctx, 1, func(_ context.Context, batch *sluicev1.Batch) error {
-			b.batches <- batch
+			b.batches <- proto.CloneOf(batch)
 			return nil
 		})
 	})
