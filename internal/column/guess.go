@@ -3,6 +3,7 @@ package column
 import (
 	"bytes"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
@@ -104,7 +105,7 @@ func (g Guess) SQL() string {
 //
 // A bigint becomes numeric. A key also becomes text rather than refuse v or
 // merge it with another key, as it would "007" with 7.
-func (t Type) Widen(v cell.Value, key bool) string {
+func (t *Type) Widen(v cell.Value, key bool) string {
 	bigint := t.OID == pgtype.Int8OID
 	switch {
 	case bigint && isUsualID(v.Text), !bigint && !key, t.IsText(), v.Kind == cell.Null, isBlank(v):
@@ -146,13 +147,8 @@ func isPlainNumber(text []byte) bool {
 
 // isUsualID knows most bigints at a glance: only digits, the first not 0.
 func isUsualID(text []byte) bool {
-	const most = "9223372036854775807"
-	for _, c := range text {
-		if c-'0' > 9 {
-			return false
-		}
-	}
-	return len(text) > 0 && text[0] != '0' && (len(text) < len(most) || len(text) == len(most) && string(text) <= most)
+	n, ok := digits(text)
+	return ok && text[0] != '0' && n <= math.MaxInt64
 }
 
 func isBigint(text []byte) bool {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"regexp"
+	"slices"
 
 	"github.com/sluice/sluice/internal/cell"
 )
@@ -20,7 +21,7 @@ func (g *Guess) SeeText(v cell.Value) {
 	case isUsualID(v.Text):
 		g.seen |= integers
 		return
-	case isWrittenNumber(v.Text), bytes.ContainsAny(v.Text, "eE") && scientific.Match(v.Text):
+	case isWrittenNumber(v.Text), isScientific(v.Text):
 		v.Kind = cell.Number
 	case bytes.EqualFold(v.Text, []byte("true")), bytes.EqualFold(v.Text, []byte("false")):
 		v.Kind = cell.Bool
@@ -50,12 +51,17 @@ func (g Guess) Spelled() string { return g.spelled }
 // scientific is how programs write a very large or small number. Its sign tells it from a code such as 1e5.
 var scientific = regexp.MustCompile(`^-?[1-9](\.\d{1,20})?[eE][-+]\d\d\d?$`)
 
+func isScientific(text []byte) bool {
+	return len(text) > 0 && text[len(text)-1]-'0' <= 9 && (bytes.IndexByte(text, 'e') > 0 || bytes.IndexByte(text, 'E') > 0) && scientific.Match(text)
+}
+
 func isWrittenNumber(text []byte) bool {
-	digits := func(text []byte) bool {
-		return len(text) > 0 && len(text) <= maxTextualDigits && !bytes.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
-	}
 	whole, fraction, pointed := bytes.Cut(bytes.TrimPrefix(text, []byte("-")), []byte("."))
-	return digits(whole) && (whole[0] != '0' || len(whole) == 1) && (!pointed || digits(fraction))
+	return isFigure(whole) && (whole[0] != '0' || len(whole) == 1) && (!pointed || isFigure(fraction))
+}
+
+func isFigure(text []byte) bool {
+	return len(text) > 0 && len(text) <= maxTextualDigits && !slices.ContainsFunc(text, func(c byte) bool { return c-'0' > 9 })
 }
 
 var sortsByType = map[string]sorts{

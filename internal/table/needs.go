@@ -166,7 +166,9 @@ func (d *draft) look(rows []*sluicev1.Row) {
 					d.guesses[i].See(value)
 				}
 			case widen, widenKey:
-				wider[i] = max(wider[i], d.columns[i].Type.Widen(value, asks[i] == widenKey)) // "" < numeric < text
+				if sql := d.columns[i].Type.Widen(value, asks[i] == widenKey); sql != "" {
+					wider[i] = max(wider[i], sql) // numeric < text
+				}
 			}
 		}
 	}

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/table"
 	"github.com/sluice/sluice/proto/sluicev1"
@@ -48,19 +46,18 @@ func suitingMethod(batch *sluicev1.Batch, sightings []*sighting) method {
 	}
 }
 
-// enterAsNew copies sightings into the ledger, which is much quicker than
-// advance and lookUp. It fails as store.BadData if a key is known, as will
-// copying them into the table if a row is.
-func (s *sheet) enterAsNew(ctx context.Context, conn *pgconn.PgConn, buffer *copyBuffer, sightings []*sighting) error {
-	rows := buffer.start()
+// enterAsNew returns the statement that adds sightings to the ledger, which is
+// much quicker than advance and lookUp. It fails as store.BadData if a key is
+// known, as will copying them into the table if a row is.
+//
+// For rows so narrow, setting up a COPY costs more than it saves.
+func (s *sheet) enterAsNew(sightings []*sighting) statement {
 	for _, g := range sightings {
-		rows = append(rows.row(len(s.table.Key)+4), g.key...)
-		rows = appendBool(appendInt4(appendTimestamp(appendTimestamp(rows, s.fetchedAt), s.fetchedAt), g.position()), g.flagged)
 		g.entry = entry{newest: true, lastSeen: true, deleted: g.flagged, fresh: true}
 	}
-	*buffer = rows
-	_, err := rows.send(ctx, conn, s.table.Ledger(), s.table.LedgerKeyOf("")+", version, seen, position, flagged")
-	return err
+	in := withVersions(s.keys(sightings), (*sighting).position)
+	return statement{in: in, sql: fmt.Sprintf("insert into %s (%s, position, flagged, version, seen) select %s, %s, %[4]s",
+		s.table.Ledger(), s.table.LedgerKeyOf(""), in.columns(), table.TimeLiteral(s.fetchedAt))}
 }
 
 // advanceKnown is advance for keys whose entries are all there and older. An

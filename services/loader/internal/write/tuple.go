@@ -21,11 +21,15 @@ func appendCell(dst []byte, slot *table.Slot, value cell.Value) ([]byte, error) 
 		return dst, column.ErrNull
 	}
 	start := len(dst)
-	dst, err := slot.Type.Append(dst, value, slot.Reading)
-	if err == nil {
-		be.PutUint32(dst[start-lengthSize:], uint32(len(dst)-start))
+	dst, usual := slot.Type.AppendUsual(dst, value.Text)
+	if !usual {
+		var err error
+		if dst, err = slot.Type.Append(dst, value, slot.Reading); err != nil {
+			return dst, err
+		}
 	}
-	return dst, err
+	be.PutUint32(dst[start-lengthSize:], uint32(len(dst)-start))
+	return dst, nil
 }
 
 // encoder turns sightings into tuples.
@@ -35,6 +39,7 @@ type encoder struct {
 	trusting bool
 	// constants are the cells that the whole batch shares, by slot.
 	constants [][]byte
+	sorter    column.Sorter
 }
 
 func (s *sheet) encoder(trusting bool) *encoder {
@@ -68,8 +73,7 @@ func (e *encoder) appendTuple(dst []byte, g *sighting) []byte {
 				continue
 			}
 			if value = e.metadata(slot.Name, g); value.Kind == cell.Object && e.trusting && slot.Type.OID == pgtype.JSONBOID {
-				const jsonbVersion = 1
-				dst = append(append(be.AppendUint32(dst, uint32(1+len(value.Text))), jsonbVersion), value.Text...)
+				dst = e.sorter.Append(be.AppendUint32(dst, uint32(1+len(value.Text))), value.Text)
 				continue
 			}
 		}

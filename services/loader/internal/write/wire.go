@@ -41,10 +41,6 @@ func appendInt4(dst []byte, n int32) []byte {
 	return be.AppendUint32(be.AppendUint32(dst, 4), uint32(n))
 }
 
-func appendTimestamp(dst []byte, at time.Time) []byte {
-	return be.AppendUint64(be.AppendUint32(dst, 8), uint64(at.UnixMicro()-epoch))
-}
-
 func appendBool(dst []byte, b bool) []byte {
 	if dst = be.AppendUint32(dst, 1); b {
 		return append(dst, 1)
@@ -136,6 +132,11 @@ func (in *input) String() string {
 		table.Join(in.casts, ", ", func(i int, cast string) string { return fmt.Sprintf("c%d::%s c%[1]d", i, cast) }),
 		table.Join(in.wires, ", ", func(i int, wire string) string { return fmt.Sprintf("$%d::%s[]", i+1, wire) }),
 		table.Join(in.wires, ", ", func(i int, _ string) string { return fmt.Sprint("c", i) }))
+}
+
+// columns returns the input as a select list, which the server need not store on the way.
+func (in *input) columns() string {
+	return table.Join(in.wires, ", ", func(i int, wire string) string { return fmt.Sprintf("unnest($%d::%s[])::%s", i+1, wire, in.casts[i]) })
 }
 
 // sighting returns the one whose n a statement has returned.
