@@ -48,7 +48,7 @@ func (tx *transaction) rules(s *sheet) rules {
 func (tx *transaction) enter(ctx context.Context, s *sheet, sightings []*sighting) error {
 	switch plain := !s.table.Versioned && !slices.ContainsFunc(sightings, isRejected); {
 	case plain && tx.how == presumeNew && s.table.Unique && s.copyable():
-		return execute(ctx, tx.conn.PgConn(), s.enterAsNew(sightings))
+		return tx.enterAsNew(ctx, s, sightings)
 	case plain && tx.how == presumeKnown && s == tx.sheet && s.plainlyKeyed():
 		return tx.enterAsKnown(ctx, s, sightings)
 	}

@@ -46,18 +46,27 @@ func suitingMethod(batch *sluicev1.Batch, sightings []*sighting) method {
 	}
 }
 
-// enterAsNew returns the statement that adds sightings to the ledger, which is
-// much quicker than advance and lookUp. It fails as store.BadData if a key is
-// known, as will copying them into the table if a row is.
+// enterAsNew adds sightings to the ledger, which is much quicker than advance
+// and lookUp. It fails as store.BadData if a key is known, as will copying them
+// into the table if a row is.
 //
 // For rows so narrow, setting up a COPY costs more than it saves.
-func (s *sheet) enterAsNew(sightings []*sighting) statement {
+func (tx *transaction) enterAsNew(ctx context.Context, s *sheet, sightings []*sighting) error {
 	for _, g := range sightings {
 		g.entry = entry{newest: true, lastSeen: true, deleted: g.flagged, fresh: true}
 	}
-	in := withVersions(s.keys(sightings), (*sighting).position)
-	return statement{in: in, sql: fmt.Sprintf("insert into %s (%s, position, flagged, version, seen) select %s, %s, %[4]s",
-		s.table.Ledger(), s.table.LedgerKeyOf(""), in.columns(), table.TimeLiteral(s.fetchedAt))}
+	in, constants := s.keys(sightings), "0, false, "
+	if s != tx.sheet || !s.needsOnlyKeys(sightings) {
+		in, constants = withVersions(in, (*sighting).position), ""
+	}
+	return execute(ctx, tx.conn.PgConn(), statement{in: in, sql: fmt.Sprintf("insert into %s (%s, position, flagged, version, seen) select %s, %s%s, %[5]s",
+		s.table.Ledger(), s.table.LedgerKeyOf(""), in.columns(), constants, table.TimeLiteral(s.fetchedAt))})
+}
+
+// needsOnlyKeys is true of a page's only batch, unless a record is flagged. No
+// other sighting then has its time, so positions can be left at 0.
+func (s *sheet) needsOnlyKeys(sightings []*sighting) bool {
+	return s.batch.GetCount() == 1 && !slices.ContainsFunc(sightings, func(g *sighting) bool { return g.flagged })
 }
 
 // advanceKnown is advance for keys whose entries are all there and older. An
@@ -78,8 +87,7 @@ func (s *sheet) advanceKnown(keys *input, advanced *bool) statement {
 		in: in, done: func(rows int64) { *advanced = rows == int64(len(keys.sightings)) }}
 }
 
-// advanceClose is advanceKnown by one walk along the index, for a page's only
-// batch. No other sighting then has its time, so positions can be left at 0.
+// advanceClose is advanceKnown by one walk along the index, for a batch that needsOnlyKeys.
 //
 // It locks the entries in the order of the disk, and so must never wait for one.
 func (s *sheet) advanceClose(keys *input, advanced *bool) statement {
@@ -87,8 +95,8 @@ func (s *sheet) advanceClose(keys *input, advanced *bool) statement {
 	ledgerKey := s.table.LedgerKeyOf("")
 	known.in, known.sql = keys, fmt.Sprintf(`update %[1]s l set version = %[2]s, seen = %[2]s, position = 0, flagged = false
 		where ctid = any (array(
-			select ctid from (select ctid, %[3]s from %[1]s where %[4]s) near where ((%[3]s) in (select %[5]s from %[6]s)) is true))
-		and %[7]s`, s.table.Ledger(), table.TimeLiteral(s.fetchedAt), ledgerKey, keys.span(ledgerKey), s.inputKey(), keys, s.isOlder())
+			select ctid from (select ctid, %[3]s from %[1]s where %[4]s) near where (%[5]s) is true))
+		and %[6]s`, s.table.Ledger(), table.TimeLiteral(s.fetchedAt), ledgerKey, keys.span(ledgerKey), keys.holds(ledgerKey), s.isOlder())
 	return known
 }
 
@@ -104,6 +112,14 @@ func (in *input) span(key string) string {
 		return table.Join(in.wires, ", ", func(i int, wire string) string { return fmt.Sprintf("($%d::%s[])[%d]::%s", i+1, wire, n, in.casts[i]) })
 	}
 	return fmt.Sprintf("(%[1]s) >= (%[2]s) and (%[1]s) <= (%[3]s) order by %[1]s limit %[4]d", key, at(1), at(len(in.sightings)), 2*len(in.sightings))
+}
+
+// holds returns the condition that a key is among these.
+func (in *input) holds(key string) string {
+	if len(in.wires) == 1 {
+		return fmt.Sprintf("%s = any ($1::%s[])", key, in.wires[0])
+	}
+	return fmt.Sprintf("(%s) in (select %s)", key, in.columns())
 }
 
 // skim is lookUp for sorted keys that lie close together, as when a source
@@ -146,7 +162,7 @@ func (tx *transaction) enterAsKnown(ctx context.Context, s *sheet, sightings []*
 	}
 	var advanced bool
 	statements := []statement{s.advanceKnown(keys, &advanced), read}
-	walking := tx.habit.close && s.batch.GetCount() == 1 && !slices.ContainsFunc(sightings, func(g *sighting) bool { return g.flagged })
+	walking := tx.habit.close && s.needsOnlyKeys(sightings)
 	if walking {
 		statements = []statement{lockTimeout("1ms"), s.advanceClose(keys, &advanced), lockTimeout(lockPatience), read}
 	}

@@ -97,7 +97,7 @@ func (s *sheet) lookUp(keys *input) (statement, error) {
 	return statement{sql: sql, in: keys, each: func(row [][]byte) { keys.sighting(row[0]).readStored(row[1:]) }}, err
 }
 
-// storedColumns lists what readStored needs of the row t.
+// storedColumns lists what readStored needs of the row t. The usual answers are NULL, which is the cheapest to send.
 func (s *sheet) storedColumns() (string, error) {
 	t := s.table
 	scope, err := t.Scope()
@@ -108,13 +108,13 @@ func (s *sheet) storedColumns() (string, error) {
 	if s.has(table.FetchedAt) && s.batch.GetMode() == sluicev1.Mode_MODE_REPLAY {
 		fetchedAt = t.Time(t.Column(table.FetchedAt))
 	}
-	return fmt.Sprintf("%s, %s, %s, %s", hash, t.Deleted("t"), scope, fetchedAt), err
+	return fmt.Sprintf("%s, nullif(%s, false), nullif((%s) is not true, false), %s", hash, t.Deleted("t"), scope, fetchedAt), err
 }
 
 func (g *sighting) readStored(row [][]byte) {
 	var mine [2 * sha256.Size]byte
 	g.stored = stored{exists: true, sameHash: bytes.Equal(row[0], hex.AppendEncode(mine[:0], g.row.GetHash())),
-		deleted: readBool(row[1]), inScope: readBool(row[2]), fetchedAt: readTimestamp(row[3])}
+		deleted: readBool(row[1]), inScope: !readBool(row[2]), fetchedAt: readTimestamp(row[3])}
 	g.entry.inherited = g.entry.inherited || g.entry.fresh
 }
 
