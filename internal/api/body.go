@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/flate"
@@ -96,12 +97,23 @@ func inflate(r *bufio.Reader) (io.ReadCloser, error) {
 	return flate.NewReader(r), nil
 }
 
+var spareBodies = sync.Pool{New: func() any { return new([]byte) }}
+
+// release lends a response's memory to a later one. Nothing of its body may be used again.
+func (r *response) release() {
+	r.doc.Release()
+	if spare := r.body[:0]; cap(spare) <= maxChunk {
+		spareBodies.Put(&spare)
+	}
+	r.body = nil
+}
+
 // readChunks reads all of r, starting with a buffer of size bytes. It joins
 // further buffers only at the end, so that refusing a body costs maxBody bytes
 // and not the several times that of a slice that doubles.
 func readChunks(r io.Reader, size int) ([]byte, error) {
 	var chunks [][]byte
-	chunk, total := make([]byte, 0, max(size, minChunk)), 0
+	chunk, total := slices.Grow(*spareBodies.Get().(*[]byte), max(size, minChunk)), 0
 	for {
 		n, err := r.Read(chunk[len(chunk):cap(chunk)])
 		chunk, total = chunk[:len(chunk)+n], total+n

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -131,6 +132,7 @@ func (f *fixture) sink() source.Sink {
 	return source.Sink{
 		Stamp: func(context.Context) (time.Time, error) { return time.Now(), nil },
 		Publish: func(_ context.Context, p source.Page) error {
+			p.Body = bytes.Clone(p.Body)
 			f.pages = append(f.pages, p)
 			return nil
 		},

@@ -146,7 +146,7 @@ func (r *reader) step(ctx context.Context, l *list, q *flights) error {
 	if err != nil {
 		return err
 	}
-	defer p.doc.Release()
+	defer p.release()
 	publish, err := l.take(p)
 	if err == nil && !l.done && r.task.Concurrency > 1 {
 		// The next requests are under way while this page is published.

@@ -8,8 +8,8 @@ import (
 
 // A Sorter writes JSON objects as jsonb, with their members in the order in
 // which jsonb keeps them: shorter keys first, and then by bytes. PostgreSQL
-// sorts any other order anew for each value, at a tenth of the cost of a load.
-// A Sorter does so once for all the objects in a row that have the same keys.
+// sorts any other order anew for each value, and slowly. A Sorter does so once
+// for successive objects that have the same keys.
 //
 // The zero Sorter is ready for use.
 type Sorter struct {

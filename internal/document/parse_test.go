@@ -173,3 +173,15 @@ func BenchmarkRecords(b *testing.B) {
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*count), "ns/record")
 }
+
+func TestReleasedMemoryLeavesNoTraceInTheNextPage(t *testing.T) {
+	for n := range 50 {
+		body := []byte("[" + strings.Repeat(`{"a":["x",2]},`, n*7%20) + `{"last":true}]`)
+		page, err := ParsePage(body)
+		fresh, _ := Parse(body)
+		if err != nil || !reflect.DeepEqual(decode(page), decode(fresh)) {
+			t.Fatalf("read %s as %#v, %v", body, decode(page), err)
+		}
+		page.Release()
+	}
+}
