@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -143,7 +142,7 @@ func (a *app) previewValue(ctx context.Context, task *pipeline.Task, given strin
 
 // firstValue returns at most one value of a for_each that reads the database.
 func firstValue(ctx context.Context, tx pgx.Tx, task *pipeline.Task) ([]string, error) {
-	query := strings.TrimRight(task.ForEach.SQL, "; \t\r\n")
+	query := task.ForEach.SQL
 	if parent := task.ForEach.Task; parent != nil {
 		t, err := table.Describe(ctx, tx, parent.Settings)
 		if err != nil || !t.Exists {
@@ -157,7 +156,7 @@ func firstValue(ctx context.Context, tx pgx.Tx, task *pipeline.Task) ([]string, 
 	if _, err := tx.Exec(ctx, `select set_config('search_path', quote_ident($1) || ', ' || current_setting('search_path'), true)`, schema); err != nil {
 		return nil, err
 	}
-	rows, _ := tx.Query(ctx, "select to_jsonb(v)::text from (\n"+query+"\n) q (v) where v is not null limit 1") // CollectRows reports the error
+	rows, _ := tx.Query(ctx, "select to_jsonb(v)::text from "+table.Subquery(query)+" q (v) where v is not null limit 1") // CollectRows reports the error
 	return pgx.CollectRows(rows, pgx.RowTo[string])
 }
 

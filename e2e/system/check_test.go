@@ -187,7 +187,7 @@ func TestUniqueComparesNewRowsWithLiveOnes(t *testing.T) {
 
 func TestApprovedRowsOfAQueryStayApproved(t *testing.T) {
 	w := newWorld(t)
-	w.task(`checks: [{sql: "select 1, 2 from t where amount < 0;"}]`)
+	w.task(`checks: [{sql: "select 1, 2 from t where amount < 0; -- refunds\n"}]`)
 	w.has()
 	w.run().succeeds().says("there is no table yet")
 	w.has(amounts("-1", "-2")...)

@@ -99,8 +99,8 @@ func (in *inspection) query(ctx context.Context, c *sluicev1.Check, f *store.Fin
 	defer trial.Rollback(ctx) //nolint:errcheck // The transaction fails if this does.
 
 	// The columns are numbered, since two may have one name.
-	query := strings.TrimRight(c.GetSql(), "; \t\r\n")
-	rows, _ := trial.Query(ctx, "select * from (\n"+query+"\n) q limit 0")
+	query := table.Subquery(c.GetSql())
+	rows, _ := trial.Query(ctx, "select * from "+query+" q limit 0")
 	var names, numbered []string
 	for i, field := range rows.FieldDescriptions() {
 		names, numbered = append(names, field.Name), append(numbered, fmt.Sprint("c", i))
@@ -108,7 +108,7 @@ func (in *inspection) query(ctx context.Context, c *sluicev1.Check, f *store.Fin
 	if rows.Close(); rows.Err() != nil {
 		return rows.Err()
 	}
-	from := "(\n" + query + "\n) t"
+	from := query + " t"
 	if len(numbered) > 0 {
 		from += " (" + strings.Join(numbered, ", ") + ")"
 	}

@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -17,6 +18,12 @@ func Literal(text string) string {
 func TimeLiteral(at time.Time) string {
 	return at.UTC().Format(`'2006-01-02 15:04:05.999999+00'`) + "::timestamptz"
 }
+
+// queryEnd is a query's semicolon, and the comments after it. One with a quote may be the end of a constant.
+var queryEnd = regexp.MustCompile(`(;(\s|--[^\n'"$]*(\n|$))*)+$`)
+
+// Subquery returns a user's query in brackets.
+func Subquery(sql string) string { return "(\n" + queryEnd.ReplaceAllString(sql, "") + "\n)" }
 
 // Join formats each item and joins the results.
 func Join[T any](items []T, separator string, format func(i int, item T) string) string {

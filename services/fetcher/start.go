@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -249,7 +248,7 @@ func queryValues(ctx context.Context, tx pgx.Tx, schema, query string) ([]string
 	if err != nil {
 		return nil, err
 	}
-	rows, _ := reading.Query(ctx, "select to_jsonb(v)::text from (\n"+strings.TrimRight(query, "; \t\r\n")+"\n) q (v) where v is not null group by v order by v")
+	rows, _ := reading.Query(ctx, "select to_jsonb(v)::text from "+table.Subquery(query)+" q (v) where v is not null group by v order by v")
 	values, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if store.ReadOnly(err) { // here it is no sign of a failover
 		return nil, errors.New(store.Explain(err))
