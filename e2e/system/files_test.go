@@ -136,3 +136,13 @@ func TestGuarantee8_BadFilesHoldUpNoOthers(t *testing.T) {
 	}
 	w.run().did("inserted=4")
 }
+
+func TestARowWithNoKeyHasNoSayInTypes(t *testing.T) {
+	w := newWorld(t)
+	w.task(dropped + ", key: Ticket No")
+	w.save("a.csv", "Ticket No,Weight,Day\n,kg,(local)\n1,2.5,2025-06-01\n")
+	w.run().did("inserted=1 rejected=1")
+	w.save("b.csv", "Weight,Day,Ticket No\nkg,(local),\n3,2025-06-02,2\n")
+	w.run().did("inserted=1 rejected=1")
+	w.expect("select pg_typeof(weight)::text, pg_typeof(day)::text, sum(weight)::text from t group by 1, 2", "numeric|date|5.5")
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice/sluice/internal/cell"
 	"github.com/sluice/sluice/internal/column"
 	"github.com/sluice/sluice/proto/sluicev1"
 )
@@ -55,6 +56,37 @@ func (d *draft) found() bool {
 		c.Key = append(c.Key, c.Add[i].Name)
 	}
 	return true
+}
+
+// keyless returns a test for the rows that will be rejected, since they have no
+// value for part of the key. A row of units below a header is one.
+func (d *draft) keyless() func(*sluicev1.Row) bool {
+	var parts [][]bool // for each of the key's columns, the fields that may fill it
+	for _, name := range d.KeyNames() {
+		fills := make([]bool, len(d.fields))
+		for i, f := range d.fields {
+			if c := d.columns[i]; c != nil {
+				fills[i] = c.Name == name
+			} else {
+				fills[i] = f.GetKeyPlace() > 0 || sameName(name, fieldName(f)) || sameName(name, column.Name(f.GetPath()))
+			}
+		}
+		if metadata[name] == "" && slices.Contains(fills, true) {
+			parts = append(parts, fills)
+		}
+	}
+	return func(row *sluicev1.Row) bool {
+		return row.GetAddress() == nil && slices.ContainsFunc(parts, func(fills []bool) bool { return !hasValue(row, fills) })
+	}
+}
+
+func hasValue(row *sluicev1.Row, among []bool) bool {
+	for field := range cell.All(row) {
+		if among[field] {
+			return true
+		}
+	}
+	return false
 }
 
 // KeyNames returns the key as the user knows it.

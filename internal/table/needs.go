@@ -155,8 +155,11 @@ func (d *draft) look(rows []*sluicev1.Row) {
 			asks[i] = widen
 		}
 	}
-	wider := make([]string, len(d.fields))
+	wider, keyless := make([]string, len(d.fields)), d.keyless()
 	for _, row := range rows {
+		if keyless(row) {
+			continue
+		}
 		for i, value := range cell.All(row) {
 			switch asks[i] {
 			case guess, guessAgain:
@@ -174,7 +177,9 @@ func (d *draft) look(rows []*sluicev1.Row) {
 	}
 	for i, c := range d.columns {
 		if f := d.fields[i]; c != nil && f.GetType() != "" && d.chose(c, f) && d.refused[fieldName(f)] == "" {
-			wider[i] = column.Follow(c.SQL, f.GetType())
+			if wider[i] = column.Follow(c.SQL, f.GetType()); wider[i] == "text" && !d.mayBeText(c) {
+				wider[i] = ""
+			}
 		}
 		if d.parent != nil && d.made && slices.Contains(d.Key, c) && d.declared[c].GetType() != c.SQL {
 			wider[i] = d.declared[c].GetType() // the parent's key has widened
@@ -188,6 +193,11 @@ func (d *draft) look(rows []*sluicev1.Row) {
 			d.change.Retype = append(d.change.Retype, Definition{c.Name, wider[i], fieldName(d.fields[i])})
 		}
 	}
+}
+
+// mayBeText is false for a column that must hold times, and for a time in the key, whose text has many spellings.
+func (d *draft) mayBeText(c *Column) bool {
+	return !d.sweepsBy(c.Name) && !d.partitionsBy(c.Name) && (!c.Type.IsTime() || !slices.Contains(d.Key, c))
 }
 
 // chose reports whether a column's type was Sluice's own guess.
