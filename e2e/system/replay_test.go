@@ -1,6 +1,7 @@
 package system
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -130,4 +131,28 @@ func TestReplaySaysWhatIsNoLongerKeptAndThePayloadMakesUpForIt(t *testing.T) {
 	w.runWith(store.Options{Replay: true, FromPayload: true}).did("updated=1200")
 	w.expect("select id, half, asked, is_delete from t where id < 3 order by id", "1|0.5|shop 7|1", "2|1|shop 7|0")
 	w.runWith(store.Options{Replay: true, FromPayload: true}).did("unchanged=1200")
+}
+
+func TestGuarantee7_ReplayPutsNoEarlierRepeatOverALaterOne(t *testing.T) {
+	const repeats, paging = 10, "paging: {page: page}"
+	var records []string
+	for id := range repeats {
+		for other := range 8 { // so that the loader has fallen into its habit
+			records = append(records, fmt.Sprintf(`{"id": %d, "sku": "a"}`, 10*id+other))
+		}
+		records = append(records, fmt.Sprintf(`{"id": %d, "v": "old", "sku": "a"}`, 10*id+9), fmt.Sprintf(`{"id": %d, "v": "new"}`, 10*id+9))
+	}
+	for name, runs := range map[string]int{"after a first load": 1, "after a re-sync": 2} { // which take different short cuts
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.has(records...)
+			w.task(paging)
+			for range runs {
+				w.run().succeeds()
+			}
+			w.task(paging + ", columns: {sku: {required: true}}")
+			w.replayAll()
+			w.expect("select v, count(*) from t where v is not null group by v", fmt.Sprint("new|", repeats))
+		})
+	}
 }

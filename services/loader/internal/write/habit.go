@@ -50,23 +50,25 @@ func suitingMethod(batch *sluicev1.Batch, sightings []*sighting) method {
 // and lookUp. It fails as store.BadData if a key is known, as will copying them
 // into the table if a row is.
 //
-// For rows so narrow, setting up a COPY costs more than it saves.
+// An insert is quicker than a COPY for so few and narrow rows.
 func (tx *transaction) enterAsNew(ctx context.Context, s *sheet, sightings []*sighting) error {
 	for _, g := range sightings {
 		g.entry = entry{newest: true, lastSeen: true, deleted: g.flagged, fresh: true}
 	}
-	in, constants := s.keys(sightings), "0, false, "
+	in := s.keys(sightings)
+	values := in.columns() + ", 0, false"
 	if s != tx.sheet || !s.needsOnlyKeys(sightings) {
-		in, constants = withVersions(in, (*sighting).position), ""
+		in = withVersions(in, (*sighting).position)
+		values = in.columns()
 	}
-	return execute(ctx, tx.conn.PgConn(), statement{in: in, sql: fmt.Sprintf("insert into %s (%s, position, flagged, version, seen) select %s, %s%s, %[5]s",
-		s.table.Ledger(), s.table.LedgerKeyOf(""), in.columns(), constants, table.TimeLiteral(s.fetchedAt))})
+	return execute(ctx, tx.conn.PgConn(), statement{in: in, sql: fmt.Sprintf("insert into %s (%s, position, flagged, version, seen) select %s, %s, %[4]s",
+		s.table.Ledger(), s.table.LedgerKeyOf(""), values, table.TimeLiteral(s.fetchedAt))})
 }
 
-// needsOnlyKeys is true of a page's only batch, unless a record is flagged. No
-// other sighting then has its time, so positions can be left at 0.
+// needsOnlyKeys is true of sightings that are all of a page, unless one is flagged.
+// No other sighting of a key then has its time, so positions can be left at 0.
 func (s *sheet) needsOnlyKeys(sightings []*sighting) bool {
-	return s.batch.GetCount() == 1 && !slices.ContainsFunc(sightings, func(g *sighting) bool { return g.flagged })
+	return s.batch.GetCount() == 1 && len(sightings) == len(s.rows) && !slices.ContainsFunc(sightings, func(g *sighting) bool { return g.flagged })
 }
 
 // advanceKnown is advance for keys whose entries are all there and older. An

@@ -97,7 +97,7 @@ func (s *sheet) lookUp(keys *input) (statement, error) {
 	return statement{sql: sql, in: keys, each: func(row [][]byte) { keys.sighting(row[0]).readStored(row[1:]) }}, err
 }
 
-// storedColumns lists what readStored needs of the row t. The usual answers are NULL, which is the cheapest to send.
+// storedColumns lists what readStored needs of the row t. False comes as NULL, which is cheaper to send.
 func (s *sheet) storedColumns() (string, error) {
 	t := s.table
 	scope, err := t.Scope()
@@ -108,7 +108,8 @@ func (s *sheet) storedColumns() (string, error) {
 	if s.has(table.FetchedAt) && s.batch.GetMode() == sluicev1.Mode_MODE_REPLAY {
 		fetchedAt = t.Time(t.Column(table.FetchedAt))
 	}
-	return fmt.Sprintf("%s, nullif(%s, false), nullif((%s) is not true, false), %s", hash, t.Deleted("t"), scope, fetchedAt), err
+	deleted, outOfScope := t.Deleted("t"), "("+scope+") is not true"
+	return fmt.Sprintf("%s, nullif(%s, false), nullif(%s, false), %s", hash, deleted, outOfScope, fetchedAt), err
 }
 
 func (g *sighting) readStored(row [][]byte) {
