@@ -18,11 +18,12 @@ func TestPreviewOfANewTable(t *testing.T) {
 	t.Setenv("SHOP_TOKEN", "canary-4f9a1c")
 	n.saves("shop.yaml", "url: "+answering(t, `[
 		{"id": 9007199254740993, "payCents": 1250, "buyer": {"name": "\u001b]0;x\u0007\u009b"}, "echo": "canary-4f9a1c", "qty": 3, "lines": [{}, {}]},
-		{"id": 2, "qty": "many"}, {"qty": 1}, 7]`).URL+`
+		{"id": 2, "qty": "many"}, {"qty": 1, "note": null}, 7]`).URL+`
 auth: {bearer: "${SHOP_TOKEN}"}
 tasks:
   orders: {path: /orders, explode: lines, columns: {total: {from: [payCents], divide: 100, type: "numeric(8,2)"}, qty: {type: integer}}}
-  keyless: {path: /orders, key: sku}`)
+  keyless: {path: /orders, key: sku}
+  blank: {path: /orders, key: note}`)
 
 	output := n.types(0, "preview", "shop.yaml", "orders")
 	n.sees(output, "/orders", "Authorization: Bearer [secret]", "4 records for a new table public.orders, keyed by id",
@@ -32,7 +33,8 @@ tasks:
 		t.Errorf("a secret or a control character is in %q", output)
 	}
 	n.sees(n.types(0, "preview", "shop.yaml", "keyless"), "No record has the key sku", "pay_cents bigint")
-	n.sees(n.types(2, "preview", "shop.yaml", "*"), "matches 2 tasks")
+	n.sees(n.types(0, "preview", "shop.yaml", "blank"), "No record has the key note", "pay_cents bigint")
+	n.sees(n.types(2, "preview", "shop.yaml", "*"), "matches 3 tasks")
 	if files, _ := os.ReadDir("."); len(files) != 1 {
 		t.Errorf("the folder has %v", files)
 	}

@@ -129,9 +129,12 @@ func TestACopyFollowsItsSourcesColumns(t *testing.T) {
 	w.sql("alter table src alter id type bigint, alter code type varchar(5), add born date; insert into src values (9000000000, 'abcde', '1950-01-01')")
 	w.run().did("inserted=1 updated=1")
 	w.expect("select id, code, born from t order by id", "1|ab|NULL", "9000000000|abcde|1950-01-01")
-	w.sql("alter table src alter id type varchar(12), alter born type text; insert into src values ('007', 'x', 'unknown')")
-	w.run().did("inserted=1 updated=2")
-	w.expect("select id, born from t order by id", "007|unknown", "1|NULL", "9000000000|1950-01-01")
+
+	w.sql("alter table src alter born type text; update src set born = 'unknown' where id = 1")
+	w.run().says("did not fit born")
+	w.sql("alter table t alter born type text")
+	w.replayAll()
+	w.expect("select id, born from t order by id", "1|unknown", "9000000000|1950-01-01")
 }
 
 func TestTheSourceIsOnlyReadAndItsErrorsSayWhatToCheck(t *testing.T) {

@@ -146,3 +146,11 @@ func TestARowWithNoKeyHasNoSayInTypes(t *testing.T) {
 	w.run().did("inserted=1 rejected=1")
 	w.expect("select pg_typeof(weight)::text, pg_typeof(day)::text, sum(weight)::text from t group by 1, 2", "numeric|date|5.5")
 }
+
+func TestARecordWithAnEmptyKeyHasNoSayInTypes(t *testing.T) {
+	w := newWorld(t)
+	w.task("")
+	w.has(`{"id": "", "weight": "kg"}`, `{"id": 1, "weight": 5}`)
+	w.run().did("inserted=1 rejected=1")
+	w.expect("select pg_typeof(id)::text, pg_typeof(weight)::text from t", "bigint|bigint")
+}

@@ -148,13 +148,11 @@ func (t Type) appendFarTime(dst, text []byte, zone *time.Location) ([]byte, bool
 	}
 }
 
-var stringTypes = []string{"character", "character varying", "text"}
-
 // ladders list types such that each holds all the values of those before it.
 var ladders = [][]string{
 	{"smallint", "integer", "bigint", "numeric"},
 	{"real", "double precision"},
-	stringTypes,
+	{"character", "character varying", "text"},
 	{"bit", "bit varying"},
 	{"date", "timestamp without time zone"},
 }
@@ -182,7 +180,7 @@ func sizeOf(sql string) sized {
 
 // Follow returns the type that a column must become to hold the values of its
 // source's column too, or "" if it should stay. Both are as format_type spells
-// them. A column never narrows, and changes to no other sort of type than text.
+// them. A column never narrows, and never changes to another sort of type.
 func Follow(column, source string) string {
 	if column == source {
 		return ""
@@ -194,8 +192,6 @@ func Follow(column, source string) string {
 	}
 	from, to := slices.Index(ladder, have.name), slices.Index(ladder, want.name)
 	switch {
-	case to < 0 && slices.Contains(stringTypes, want.name):
-		return "text"
 	case to < 0, from >= to && have.whole >= want.whole && have.fraction >= want.fraction:
 		return ""
 	case to >= from && want.whole >= have.whole && want.fraction >= have.fraction && want.name != "bit":

@@ -58,11 +58,12 @@ func (d *draft) found() bool {
 	return true
 }
 
-// keyless returns a test for the rows that will be rejected, since they have no
-// value for part of the key. A row of units below a header is one.
-func (d *draft) keyless() func(*sluicev1.Row) bool {
+// keyed leaves out the rows that will be rejected, since they have no value for
+// part of the key. A row of units below a header is one.
+func (d *draft) keyed(rows []*sluicev1.Row) []*sluicev1.Row {
+	names := d.KeyNames()
 	var parts [][]bool // for each of the key's columns, the fields that may fill it
-	for _, name := range d.KeyNames() {
+	for _, name := range names {
 		fills := make([]bool, len(d.fields))
 		for i, f := range d.fields {
 			if c := d.columns[i]; c != nil {
@@ -75,14 +76,14 @@ func (d *draft) keyless() func(*sluicev1.Row) bool {
 			parts = append(parts, fills)
 		}
 	}
-	return func(row *sluicev1.Row) bool {
-		return row.GetAddress() == nil && slices.ContainsFunc(parts, func(fills []bool) bool { return !hasValue(row, fills) })
-	}
+	return slices.DeleteFunc(slices.Clone(rows), func(row *sluicev1.Row) bool {
+		return row.GetAddress() == nil && slices.ContainsFunc(parts, func(fills []bool) bool { return !hasValue(row, fills, len(names) > 1) })
+	})
 }
 
-func hasValue(row *sluicev1.Row, among []bool) bool {
-	for field := range cell.All(row) {
-		if among[field] {
+func hasValue(row *sluicev1.Row, among []bool, mayBeEmpty bool) bool {
+	for field, value := range cell.All(row) {
+		if among[field] && (mayBeEmpty || len(value.Text) > 0) {
 			return true
 		}
 	}

@@ -46,6 +46,9 @@ type Refused map[string]string
 func (t *Table) Needs(fields []*sluicev1.Field, rows []*sluicev1.Row, refused Refused) (Change, error) {
 	d := &draft{Table: t, fields: fields, declared: t.declarations(), taken: t.claimed(), refused: refused}
 	d.match()
+	if keyed := d.keyed(rows); t.Exists || len(keyed) > 0 { // else a preview still shows what could be the key
+		rows = keyed
+	}
 	d.look(rows)
 	if err := d.grow(); err != nil {
 		return Change{}, err
@@ -155,11 +158,8 @@ func (d *draft) look(rows []*sluicev1.Row) {
 			asks[i] = widen
 		}
 	}
-	wider, keyless := make([]string, len(d.fields)), d.keyless()
+	wider := make([]string, len(d.fields))
 	for _, row := range rows {
-		if keyless(row) {
-			continue
-		}
 		for i, value := range cell.All(row) {
 			switch asks[i] {
 			case guess, guessAgain:
@@ -177,9 +177,7 @@ func (d *draft) look(rows []*sluicev1.Row) {
 	}
 	for i, c := range d.columns {
 		if f := d.fields[i]; c != nil && f.GetType() != "" && d.chose(c, f) && d.refused[fieldName(f)] == "" {
-			if wider[i] = column.Follow(c.SQL, f.GetType()); wider[i] == "text" && !d.mayBeText(c) {
-				wider[i] = ""
-			}
+			wider[i] = column.Follow(c.SQL, f.GetType())
 		}
 		if d.parent != nil && d.made && slices.Contains(d.Key, c) && d.declared[c].GetType() != c.SQL {
 			wider[i] = d.declared[c].GetType() // the parent's key has widened
@@ -193,11 +191,6 @@ func (d *draft) look(rows []*sluicev1.Row) {
 			d.change.Retype = append(d.change.Retype, Definition{c.Name, wider[i], fieldName(d.fields[i])})
 		}
 	}
-}
-
-// mayBeText is false for a column that must hold times, and for a time in the key, whose text has many spellings.
-func (d *draft) mayBeText(c *Column) bool {
-	return !d.sweepsBy(c.Name) && !d.partitionsBy(c.Name) && (!c.Type.IsTime() || !slices.Contains(d.Key, c))
 }
 
 // chose reports whether a column's type was Sluice's own guess.
