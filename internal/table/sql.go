@@ -3,6 +3,7 @@ package table
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,11 +20,21 @@ func TimeLiteral(at time.Time) string {
 	return at.UTC().Format(`'2006-01-02 15:04:05.999999+00'`) + "::timestamptz"
 }
 
-// queryEnd is a query's semicolon, and the comments after it. One with a quote may be the end of a constant.
-var queryEnd = regexp.MustCompile(`(;(\s|--[^\n'"$]*(\n|$))*)+$`)
+// sqlToken matches a comment, a quoted constant or name, or else one character that is no space.
+var sqlToken = regexp.MustCompile(`(?s)--[^\n]*|/\*.*?\*/|\b[eE]'(\\.|[^'\\]|'')*'|'[^']*'|"[^"]*"|\$\w*\$.*?\$\w*\$|\S`)
 
-// Subquery returns a user's query in brackets.
-func Subquery(sql string) string { return "(\n" + queryEnd.ReplaceAllString(sql, "") + "\n)" }
+// Subquery returns a user's query in brackets, less any semicolon at its end.
+func Subquery(sql string) string {
+	end := len(sql)
+	for _, at := range slices.Backward(sqlToken.FindAllStringIndex(sql, -1)) {
+		if token := sql[at[0]:at[1]]; token == ";" {
+			end = at[0]
+		} else if !strings.HasPrefix(token, "--") && !strings.HasPrefix(token, "/*") {
+			break
+		}
+	}
+	return "(\n" + sql[:end] + "\n)"
+}
 
 // Join formats each item and joins the results.
 func Join[T any](items []T, separator string, format func(i int, item T) string) string {
