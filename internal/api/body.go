@@ -99,7 +99,7 @@ func inflate(r *bufio.Reader) (io.ReadCloser, error) {
 
 var spareBodies = sync.Pool{New: func() any { return new([]byte) }}
 
-// release lends a response's memory to a later one. Nothing of its body may be used again.
+// release gives a response's memory back for a later one. Nothing of its body may be used again.
 func (r *response) release() {
 	r.doc.Release()
 	if spare := r.body[:0]; cap(spare) <= maxChunk {

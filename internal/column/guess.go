@@ -142,7 +142,7 @@ func isPlainNumber(text []byte) bool {
 	if n.Negative && !n.IsZero() {
 		text = text[1:]
 	}
-	return ok && len(text) == size && text[0]-'0' <= 9 && text[size-1]-'0' <= 9 && !bytes.ContainsAny(text, "eE")
+	return ok && len(text) == size && isDigit(text[0]) && isDigit(text[size-1]) && !bytes.ContainsAny(text, "eE")
 }
 
 // isUsualID knows most bigints at a glance: only digits, the first not 0.

@@ -30,7 +30,7 @@ func mend(text []byte) error {
 		switch c := text[i]; {
 		case c == '"':
 			i = mendString(text, i+1)
-		case c-'0' <= 9:
+		case isDigit(c):
 			end := endOfNumber(text, i)
 			if !numberFits(text[i:end]) {
 				return errNumericRange

@@ -73,7 +73,7 @@ func (s *Sorter) sort() {
 
 // endOfMember returns where the comma or brace is that ends the member whose key ends at i.
 func endOfMember(text []byte, i int) int {
-	if first := text[i+1]; text[i] == ':' && first-'0' <= 9 { // a long number is quicker leapt over
+	if text[i] == ':' && isDigit(text[i+1]) { // the value is a number, so any comma after it is the member's end
 		if n := bytes.IndexByte(text[i:], ','); n >= 0 {
 			return i + n
 		}

@@ -52,7 +52,7 @@ func (g Guess) Spelled() string { return g.spelled }
 var scientific = regexp.MustCompile(`^-?[1-9](\.\d{1,20})?[eE][-+]\d\d\d?$`)
 
 func isScientific(text []byte) bool {
-	return len(text) > 0 && text[len(text)-1]-'0' <= 9 && (bytes.IndexByte(text, 'e') > 0 || bytes.IndexByte(text, 'E') > 0) && scientific.Match(text)
+	return len(text) > 0 && isDigit(text[len(text)-1]) && (bytes.IndexByte(text, 'e') > 0 || bytes.IndexByte(text, 'E') > 0) && scientific.Match(text)
 }
 
 func isWrittenNumber(text []byte) bool {
@@ -61,7 +61,7 @@ func isWrittenNumber(text []byte) bool {
 }
 
 func isFigure(text []byte) bool {
-	return len(text) > 0 && len(text) <= maxTextualDigits && !slices.ContainsFunc(text, func(c byte) bool { return c-'0' > 9 })
+	return len(text) > 0 && len(text) <= maxTextualDigits && !slices.ContainsFunc(text, func(c byte) bool { return !isDigit(c) })
 }
 
 var sortsByType = map[string]sorts{

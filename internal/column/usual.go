@@ -36,6 +36,8 @@ func (t *Type) AppendUsual(dst, text []byte) ([]byte, bool) {
 	return dst, false
 }
 
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
 // digits reads from 1 to 19 of them, which cannot overflow.
 func digits(text []byte) (n uint64, ok bool) {
 	if len(text) == 0 || len(text) > 19 {
@@ -49,7 +51,7 @@ func digits(text []byte) (n uint64, ok bool) {
 		n = n*1e8 + eight
 	}
 	for _, c := range text {
-		if c-'0' > 9 {
+		if !isDigit(c) {
 			return 0, false
 		}
 		n = n*10 + uint64(c-'0')

@@ -13,6 +13,7 @@ import (
 
 const (
 	// A batch ends with the record that brings it to either size. Exploded rows count.
+	// Receipts know a batch by its number, so these sizes are part of the message format.
 	batchRows = 5000
 	batchText = 2 << 20
 
