@@ -108,7 +108,7 @@ func (tx *transaction) copyIn(ctx context.Context, e *encoder, sightings []*sigh
 		g.outcome = inserted
 	}
 	*tx.buffer = rows
-	copied, err := rows.send(ctx, tx.conn.PgConn(), e.table.Ident(), e.columns())
+	copied, err := rows.send(ctx, tx.conn.PgConn(), e.table.Ident(), e.columns(), len(sightings))
 	if err == nil && copied == int64(len(sightings)) { // else a trigger has dropped some
 		tx.wrote(e.sheet, sightings[0], insert)
 	}

@@ -186,8 +186,17 @@ func (b copyBuffer) start() copyBuffer {
 // row starts a row, to which so many cells must be appended.
 func (b copyBuffer) row(cells int) copyBuffer { return be.AppendUint16(b, uint16(cells)) }
 
-// send copies the rows into a table's columns, and returns how many it took.
-func (b copyBuffer) send(ctx context.Context, conn *pgconn.PgConn, into, columns string) (int64, error) {
-	done, err := conn.CopyFrom(ctx, bytes.NewReader(append(b, 0xff, 0xff)), fmt.Sprintf("copy %s (%s) from stdin (format binary)", into, columns))
+// unbuffered is the most rows that are copied one at a time. PostgreSQL takes time
+// quadratic in its first thousand rows to set up the buffer of a COPY, which only
+// more than these repay. A volatile condition is the one way to do without it.
+const unbuffered = 2000
+
+// send copies so many rows into a table's columns, and returns how many it took.
+func (b copyBuffer) send(ctx context.Context, conn *pgconn.PgConn, into, columns string, rows int) (int64, error) {
+	sql := fmt.Sprintf("copy %s (%s) from stdin (format binary)", into, columns)
+	if rows <= unbuffered {
+		sql += " where random() is not null"
+	}
+	done, err := conn.CopyFrom(ctx, bytes.NewReader(append(b, 0xff, 0xff)), sql)
 	return done.RowsAffected(), err
 }
