@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"net"
+	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -97,6 +99,9 @@ var errNoNATS = Usage(errors.New("there is no NATS to use. Give --nats, SLUICE_N
 func (h *Host) privateNATS(ctx context.Context, databaseID string) (string, error) {
 	if h.Private.NATS == nil {
 		return "", errNoNATS
+	}
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(cores + 1) // NATS waits for the disk at each message, and meanwhile holds one of these
 	}
 	url, server, err := h.Private.NATS(ctx, databaseID)
 	if err == nil {

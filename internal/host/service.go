@@ -22,8 +22,11 @@ const (
 	LoaderSpares = 3
 )
 
+// cores is how many the process may use.
+var cores = runtime.GOMAXPROCS(0)
+
 // NormalizerWorkers is a worker for each core, up to four.
-func NormalizerWorkers() int { return min(runtime.GOMAXPROCS(0), 4) }
+func NormalizerWorkers() int { return min(cores, 4) }
 
 // Service is a program that runs one service.
 type Service struct {
