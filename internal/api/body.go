@@ -9,13 +9,14 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/sluice/sluice/internal/spare"
 )
 
 const (
@@ -97,14 +98,12 @@ func inflate(r *bufio.Reader) (io.ReadCloser, error) {
 	return flate.NewReader(r), nil
 }
 
-var spareBodies = sync.Pool{New: func() any { return new([]byte) }}
+var spareBodies = spare.Slices[byte]{Most: maxChunk}
 
 // release gives a response's memory back for a later one. Nothing of its body may be used again.
 func (r *response) release() {
 	r.doc.Release()
-	if spare := r.body[:0]; cap(spare) <= maxChunk {
-		spareBodies.Put(&spare)
-	}
+	spareBodies.Give(r.body)
 	r.body = nil
 }
 
@@ -113,7 +112,7 @@ func (r *response) release() {
 // and not the several times that of a slice that doubles.
 func readChunks(r io.Reader, size int) ([]byte, error) {
 	var chunks [][]byte
-	chunk, total := slices.Grow(*spareBodies.Get().(*[]byte), max(size, minChunk)), 0
+	chunk, total := spareBodies.Take(max(size, minChunk)), 0
 	for {
 		n, err := r.Read(chunk[len(chunk):cap(chunk)])
 		chunk, total = chunk[:len(chunk)+n], total+n

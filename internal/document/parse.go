@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
 	"unicode/utf8"
+
+	"github.com/sluice/sluice/internal/spare"
 )
 
 const (
@@ -14,8 +14,6 @@ const (
 	maxDepth = 200
 	// maxBody keeps every offset within a token's bits.
 	maxBody = 1 << (32 - kindBits)
-	// mostReused is the most tokens that are held on to for another page.
-	mostReused = 1 << 20
 )
 
 const byteOrderMark = "\xef\xbb\xbf"
@@ -25,31 +23,28 @@ const byteOrderMark = "\xef\xbb\xbf"
 //
 // An error is a sentence about "the body". It quotes one character at most, so
 // it cannot repeat a secret that the source echoed.
-func Parse(body []byte) (Value, error) { return new(document).parse(body) }
+func Parse(body []byte) (Value, error) {
+	return parse(body, func(size int) []token { return make([]token, 0, size) })
+}
 
-var released = sync.Pool{New: func() any { return new([]token) }}
+var spareTokens = spare.Slices[token]{Most: 1 << 20}
 
 // ParsePage is [Parse] for a large body, in memory that [Value.Release] has given back.
-func ParsePage(body []byte) (Value, error) {
-	return (&document{tokens: *released.Get().(*[]token)}).parse(body)
-}
+func ParsePage(body []byte) (Value, error) { return parse(body, spareTokens.Take) }
 
 // Release ends the life of every value of v's body, though not of its bytes.
 func (v Value) Release() {
-	if v.doc == nil {
-		return
+	if v.doc != nil {
+		spareTokens.Give(v.doc.tokens)
+		v.doc.tokens = nil
 	}
-	if tokens := v.doc.tokens[:0]; cap(tokens) <= mostReused {
-		released.Put(&tokens)
-	}
-	v.doc.tokens = nil
 }
 
-func (d *document) parse(body []byte) (Value, error) {
+func parse(body []byte, room func(size int) []token) (Value, error) {
 	if len(body) > maxBody {
 		return Value{}, fmt.Errorf("the body is larger than %d MiB; ask for smaller pages", maxBody>>20)
 	}
-	s := scanner{body: body, tokens: slices.Grow(d.tokens, mostTokens(body))}
+	s := scanner{body: body, tokens: room(mostTokens(body))}
 	first := s.space(len(body) - len(bytes.TrimPrefix(body, []byte(byteOrderMark))))
 	end := s.value(first, 0)
 	if end != failed {
@@ -63,8 +58,7 @@ func (d *document) parse(body []byte) (Value, error) {
 	if !utf8.Valid(body) {
 		return Value{}, notUTF8(body)
 	}
-	d.body, d.tokens = body, s.tokens
-	return Value{doc: d}, nil
+	return Value{doc: &document{body: body, tokens: s.tokens}}, nil
 }
 
 // mostTokens bounds a body's tokens from above, so that they are allocated

@@ -30,23 +30,22 @@ var (
 	errDamaged     = errors.New("the message is damaged")
 )
 
-// encode returns a message's body, which is the same for equal messages.
-func encode(message proto.Message, enclosure []byte) (*buffer, error) {
+// encode returns a message's body, which is the same for equal messages. It is from buffers.
+func encode(message proto.Message, enclosure []byte) ([]byte, error) {
 	size := proto.Size(message)
 	if size > maxMessage {
 		return nil, fmt.Errorf("it takes %d bytes, over the limit of 1 GiB", size)
 	}
-	plain := newBuffer(size)
-	defer plain.free()
-	marshalled, err := proto.MarshalOptions{Deterministic: true, UseCachedSize: true}.MarshalAppend(plain.bytes[:0], message)
+	plain := buffers.Take(size)
+	defer buffers.Give(plain)
+	marshalled, err := proto.MarshalOptions{Deterministic: true, UseCachedSize: true}.MarshalAppend(plain, message)
 	if err != nil {
 		return nil, err
 	}
-	body := newBuffer(lengthSize + s2.MaxEncodedLen(size) + len(enclosure))
-	block := s2.Encode(body.bytes[lengthSize:], marshalled)
-	binary.BigEndian.PutUint32(body.bytes, uint32(len(block)))
-	body.bytes = append(body.bytes[:lengthSize+len(block)], enclosure...)
-	return body, nil
+	body := buffers.Take(lengthSize + s2.MaxEncodedLen(size) + len(enclosure))
+	block := s2.Encode(body[lengthSize:cap(body)], marshalled)
+	body = binary.BigEndian.AppendUint32(body, uint32(len(block)))
+	return append(body[:lengthSize+len(block)], enclosure...), nil
 }
 
 // decode fills message, which may point into body and into what it borrows.

@@ -10,7 +10,7 @@ import (
 )
 
 func FuzzDecode(f *testing.F) {
-	f.Add(ok(encode(page("t", 0), nil)).bytes)
+	f.Add(ok(encode(page("t", 0), nil)))
 	f.Add([]byte{})
 	f.Add([]byte("\x00\x00\x00\x05\xff\xff\xff\xff\x0f")) // it claims 4 GiB
 	f.Fuzz(func(t *testing.T, body []byte) {
@@ -22,24 +22,24 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		first.Received = nil
-		must(t, decode(ok(encode(&first, nil)).bytes, &second, new(loan)))
+		must(t, decode(ok(encode(&first, nil)), &second, new(loan)))
 		same(t, &second, &first)
 	})
 }
 
 func TestABatchQuotesThePageThatItEncloses(t *testing.T) {
-	received := ok(encode(&sluicev1.Page{Body: []byte(`[{"a":1},{"a":"\n"}]`)}, nil)).bytes
+	received := ok(encode(&sluicev1.Page{Body: []byte(`[{"a":1},{"a":"\n"}]`)}, nil))
 	want := &sluicev1.Batch{Rows: []*sluicev1.Row{
 		{Quotes: 2, PayloadSize: 7, Text: []byte(`{"a":1}and a value`)},
 		{Quotes: 10, PayloadSize: 10, Text: []byte(`{"a":"\n"}`)},
 		{PayloadSize: 2, Text: []byte(`{}`)},
 	}}
 	var got sluicev1.Batch
-	must(t, decode(ok(encode(dropQuotes(proto.CloneOf(want)), received)).bytes, &got, new(loan)))
+	must(t, decode(ok(encode(dropQuotes(proto.CloneOf(want)), received)), &got, new(loan)))
 	same(t, &got, want)
 
 	want.Rows[1].Quotes = 20
-	if err := decode(ok(encode(dropQuotes(want), received)).bytes, &got, new(loan)); !errors.Is(err, errDamaged) {
+	if err := decode(ok(encode(dropQuotes(want), received)), &got, new(loan)); !errors.Is(err, errDamaged) {
 		t.Fatal(err)
 	}
 }

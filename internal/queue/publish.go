@@ -67,16 +67,16 @@ func (q *Queue) publish(ctx context.Context, subject, id string, header nats.Hea
 	if err != nil {
 		return err
 	}
-	defer body.free()
+	defer buffers.Give(body)
 	header.Set(headerFormat, strconv.Itoa(format))
-	parts := splitter{queue: q, id: id, body: body.bytes}
+	parts := splitter{queue: q, id: id, body: body}
 	return q.persist(ctx, func(ctx context.Context, l *link) (err error) {
-		msg := &nats.Msg{Subject: subject, Header: header, Data: body.bytes}
+		msg := &nats.Msg{Subject: subject, Header: header, Data: body}
 		header.Del(headerSplit)
 		room := q.room(l)
-		split := len(body.bytes) > room
-		if (split || !q.names.is(kindRows, subject)) && !l.keeps(len(body.bytes)) {
-			return permanent{fmt.Errorf("it takes %d bytes compressed, and %s keeps only %d. Raise --keep-bytes", len(body.bytes), q.names.raw, l.rawBytes)}
+		split := len(body) > room
+		if (split || !q.names.is(kindRows, subject)) && !l.keeps(len(body)) {
+			return permanent{fmt.Errorf("it takes %d bytes compressed, and %s keeps only %d. Raise --keep-bytes", len(body), q.names.raw, l.rawBytes)}
 		}
 		if split {
 			header.Set(headerSplit, "true")
