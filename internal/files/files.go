@@ -23,10 +23,18 @@ import (
 type Source struct {
 	task *pipeline.Task
 	*pipeline.Files
+	// lines is for Pattern, if there is one.
+	lines linePattern
 }
 
 // New returns the source of a task that has files.
-func New(task *pipeline.Task) *Source { return &Source{task, task.Files} }
+func New(task *pipeline.Task) *Source {
+	s := &Source{task: task, Files: task.Files}
+	if s.Pattern != nil {
+		s.lines = newLinePattern(s.Pattern)
+	}
+	return s
+}
 
 // Describe implements [source.Source].
 func (s *Source) Describe() source.Request {

@@ -44,10 +44,9 @@ type entry struct {
 // logReader turns a part of a log into records.
 type logReader struct {
 	*Source
-	out     *pager
-	pattern linePattern
-	labels  [][]byte // by group; nil if it has no name
-	id      position
+	out    *pager
+	labels [][]byte // by group; nil if it has no name
+	id     position
 	// seen is how far earlier runs have read.
 	seen int64
 
@@ -72,7 +71,7 @@ func (s *Source) readLog(ctx context.Context, f file, w logWork, out *pager) (ou
 		return outcome, cmp.Or(err, errChanged)
 	}
 	out.textual, out.index = true, w.From.Records
-	r := &logReader{Source: s, out: out, pattern: newLinePattern(s.Pattern), seen: w.From.Seen, place: w.From}
+	r := &logReader{Source: s, out: out, seen: w.From.Seen, place: w.From}
 	id := sha256.Sum256([]byte(w.Log))
 	copy(r.id[:], id[:])
 	for _, name := range s.Pattern.SubexpNames() {
@@ -154,7 +153,7 @@ func (r *logReader) take(ctx context.Context, line []byte, start place) (err err
 	joins := mayJoin && r.Continuation != nil && r.Continuation.Match(line)
 	var groups []int
 	if !joins && len(line) <= maxRecord {
-		groups = r.pattern.match(line)
+		groups = r.lines.match(line)
 	}
 	if joins || mayJoin && r.Continuation == nil && groups == nil && e.groups != nil {
 		e.text = append(append(e.text, bytes.Repeat([]byte("\n"), e.blanks+1)...), line...)
