@@ -3,13 +3,8 @@ package database
 import (
 	"errors"
 
+	"github.com/sluice/sluice/internal/source"
 	"github.com/sluice/sluice/proto/sluicev1"
-)
-
-// A page ends with the record that brings it to either size, and so is about one batch.
-const (
-	pageRows  = 5000
-	pageBytes = 1 << 20
 )
 
 // pageWriter makes JSON arrays of records from rows.
@@ -55,7 +50,9 @@ func (w *pageWriter) add(row [][]byte) error {
 	return nil
 }
 
-func (w *pageWriter) full() bool { return w.rows-w.taken >= pageRows || len(w.body) >= pageBytes }
+func (w *pageWriter) full() bool {
+	return w.rows-w.taken >= source.PageRecords || len(w.body) >= source.PageBytes
+}
 
 // take ends the page in the making. It has no body if it has no rows.
 func (w *pageWriter) take() page {
@@ -63,6 +60,6 @@ func (w *pageWriter) take() page {
 		return page{}
 	}
 	p := page{append(w.body, ']'), w.taken, w.remarks}
-	w.body, w.taken, w.lastSize = nil, w.rows, min(len(w.body), pageBytes)
+	w.body, w.taken, w.lastSize = nil, w.rows, min(len(w.body), source.PageBytes)
 	return p
 }

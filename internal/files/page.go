@@ -10,13 +10,8 @@ import (
 	"github.com/sluice/sluice/proto/sluicev1"
 )
 
-const (
-	// A page ends with the record that brings it to either size, and so is about one batch.
-	pageRecords = 5000
-	pageBytes   = 1 << 20
-	// rejectHead is how much is kept of a record that is too large.
-	rejectHead = 64 << 10
-)
+// rejectHead is how much is kept of a record that is too large.
+const rejectHead = 64 << 10
 
 // position is a record's source_position.
 type position [16]byte
@@ -55,7 +50,7 @@ func (p *pager) add(ctx context.Context, record []byte, at *position) error {
 	if at != nil {
 		p.positions = append(p.positions, at[:]...)
 	}
-	if p.count, p.index = p.count+1, p.index+1; p.count < pageRecords && len(p.body) < pageBytes {
+	if p.count, p.index = p.count+1, p.index+1; p.count < source.PageRecords && len(p.body) < source.PageBytes {
 		return nil
 	}
 	return p.flush(ctx)

@@ -45,7 +45,7 @@ func TestAFileThatGoesBackAfterAFailedReadIsReadAgain(t *testing.T) {
 	f := newFolder(t, anyTable)
 	f.write("a.csv", "id\n1\n")
 	f.run()
-	f.write("a.csv", "id\n"+strings.Repeat("2\n", pageRecords)+"\xff\n")
+	f.write("a.csv", "id\n"+strings.Repeat("2\n", source.PageRecords)+"\xff\n")
 	f.run().says("not UTF-8")
 	f.write("a.csv", "id\n1\n")
 	f.run().gives(`{"id":"1"}`)
@@ -112,7 +112,7 @@ func TestAFileWaitsUntilItHasSettled(t *testing.T) {
 func TestAFileThatGrowsDuringItsPlanOrItsReadIsLeft(t *testing.T) {
 	f := newFolder(t, snapshots)
 	f.facts.Sweeps = true
-	f.write("a.csv", "id\n"+strings.Repeat("1\n", 3*pageRecords))
+	f.write("a.csv", "id\n"+strings.Repeat("1\n", 3*source.PageRecords))
 	found, err := f.source.list()
 	f.must(err)
 	f.append("a.csv", "2\n")
@@ -123,7 +123,7 @@ func TestAFileThatGrowsDuringItsPlanOrItsReadIsLeft(t *testing.T) {
 	f.planned = func() { f.append("a.csv", "3\n") }
 	f.run().gives().says("a.csv changed while it was read").sweeps(false)
 	f.planned, f.published = func() {}, f.planned
-	if r := f.run().sweeps(false); len(r.records) != pageRecords {
+	if r := f.run().sweeps(false); len(r.records) != source.PageRecords {
 		t.Errorf("%d records were published", len(r.records))
 	}
 	f.published = func() {}
@@ -152,7 +152,7 @@ func TestWhatIsNotMeantIsNotRead(t *testing.T) {
 
 func TestASinksErrorIsNotTheEndOfTheFile(t *testing.T) {
 	f := newFolder(t, anyTable)
-	f.write("a.csv", "id\n"+strings.Repeat("1\n", pageRecords+1))
+	f.write("a.csv", "id\n"+strings.Repeat("1\n", source.PageRecords+1))
 	segment, err := f.source.Sample(t.Context(), source.Segment{})
 	f.must(err)
 	outcome, err := f.source.Read(t.Context(), segment, source.Sink{

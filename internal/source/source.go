@@ -28,6 +28,12 @@ type Segment struct {
 	Data json.RawMessage
 }
 
+// A page that a source cuts itself ends with the record that brings it to either size, and so is about one batch.
+const (
+	PageRecords = 5000
+	PageBytes   = 1 << 20
+)
+
 // Page is one response that holds records, or that says there are none.
 type Page struct {
 	// Body has been scrubbed of secrets. The sink does not keep it after Publish.
