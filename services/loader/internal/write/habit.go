@@ -77,29 +77,24 @@ func (s *sheet) needsOnlyKeys(sightings []*sighting) bool {
 //
 // Joining by "= any" leaves the planner one way, which locks the keys in order:
 // to look up each in turn.
-func (s *sheet) advanceKnown(keys *input, advanced *bool) statement {
-	for _, g := range keys.sightings {
-		g.entry = entry{newest: true, lastSeen: true, deleted: g.flagged}
-	}
+func (s *sheet) advanceKnown(keys *input, done func(rows int64)) statement {
 	in, n := withVersions(keys, (*sighting).position), len(s.table.Key)
 	joined := table.Join(s.table.Key, " and ", func(i int, _ *table.Column) string { return fmt.Sprintf("l.k%d = any (array[u.c%[1]d])", i) })
 	return statement{sql: fmt.Sprintf(`update %s l set version = %s, seen = %[2]s, position = u.c%d, flagged = u.c%d
 		from %s where %s and %s`,
 		s.table.Ledger(), table.TimeLiteral(s.fetchedAt), n, n+1, in, joined, s.isOlder()),
-		in: in, done: func(rows int64) { *advanced = rows == int64(len(keys.sightings)) }}
+		in: in, done: done}
 }
 
 // advanceClose is advanceKnown by one walk along the index, for a batch that needsOnlyKeys.
 //
 // It locks the entries in the order of the disk, and so must never wait for one.
-func (s *sheet) advanceClose(keys *input, advanced *bool) statement {
-	known := s.advanceKnown(keys, advanced)
+func (s *sheet) advanceClose(keys *input, done func(rows int64)) statement {
 	ledgerKey := s.table.LedgerKeyOf("")
-	known.in, known.sql = keys, fmt.Sprintf(`update %[1]s l set version = %[2]s, seen = %[2]s, position = 0, flagged = false
+	return statement{in: keys, done: done, sql: fmt.Sprintf(`update %[1]s l set version = %[2]s, seen = %[2]s, position = 0, flagged = false
 		where ctid = any (array(
 			select ctid from (select ctid, %[3]s from %[1]s where %[4]s) near where (%[5]s) is true))
-		and %[6]s`, s.table.Ledger(), table.TimeLiteral(s.fetchedAt), ledgerKey, keys.span(ledgerKey), keys.holds(ledgerKey), s.isOlder())
-	return known
+		and %[6]s`, s.table.Ledger(), table.TimeLiteral(s.fetchedAt), ledgerKey, keys.span(ledgerKey), keys.holds(ledgerKey), s.isOlder())}
 }
 
 // isOlder is true of an entry l that a sighting advances with no more to be said.
@@ -155,18 +150,25 @@ func (s *sheet) plainlyKeyed() bool {
 func (tx *transaction) enterAsKnown(ctx context.Context, s *sheet, sightings []*sighting) error {
 	keys := s.keys(sightings)
 	skimming := !tx.habit.scattered && s.table.PrimaryKey() == s.table.KeyOf("")
-	read, err := s.lookUp(keys)
+	reader := s.lookUp
 	if skimming {
-		read, err = s.skim(keys)
+		reader = s.skim
 	}
+	read, err := reader(keys)
 	if err != nil {
 		return err
 	}
+	for _, g := range sightings {
+		g.entry = entry{newest: true, lastSeen: true, deleted: g.flagged}
+	}
 	var advanced bool
-	statements := []statement{s.advanceKnown(keys, &advanced), read}
+	done := func(rows int64) { advanced = rows == int64(len(sightings)) }
+	var statements []statement
 	walking := tx.habit.close && s.needsOnlyKeys(sightings)
 	if walking {
-		statements = []statement{lockTimeout("1ms"), s.advanceClose(keys, &advanced), lockTimeout(lockPatience), read}
+		statements = []statement{lockTimeout("1ms"), s.advanceClose(keys, done), lockTimeout(lockPatience), read}
+	} else {
+		statements = []statement{s.advanceKnown(keys, done), read}
 	}
 	switch err := execute(ctx, tx.conn.PgConn(), statements...); {
 	case err == nil && !advanced, walking && store.Locked(err):
