@@ -48,6 +48,8 @@ type fetcher struct {
 	// wake prompts a look at the duties.
 	wake    chan struct{}
 	running sync.WaitGroup
+	// beating keeps heartbeats in order, or one might put an older catalog's tasks over a newer's.
+	beating sync.Mutex
 
 	mu         sync.Mutex
 	starting   map[int32]bool

@@ -25,13 +25,15 @@ func (f *fetcher) self() store.Fetcher {
 // heartbeat renews the leases of the attempts in hand, and stops those that
 // have been taken over or whose run has closed.
 func (f *fetcher) heartbeat(ctx context.Context) error {
+	f.beating.Lock()
+	defer f.beating.Unlock()
 	f.mu.Lock()
 	inHand := maps.Clone(f.attempts)
 	f.mu.Unlock()
 
-	beating, cancel := context.WithTimeout(ctx, store.Lease)
+	ctx, cancel := context.WithTimeout(ctx, store.Lease)
 	defer cancel()
-	held, err := f.DB.Heartbeat(beating, f.self(), slices.Collect(maps.Keys(inHand)))
+	held, err := f.DB.Heartbeat(ctx, f.self(), slices.Collect(maps.Keys(inHand)))
 	if err != nil {
 		return err
 	}
