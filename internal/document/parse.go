@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"unicode/utf8"
 
+	simd "github.com/segmentio/asm/utf8"
+
 	"github.com/sluice/sluice/internal/spare"
 )
 
@@ -55,7 +57,7 @@ func parse(body []byte, room func(size int) []token) (Value, error) {
 	if end == failed {
 		return Value{}, s.explain(first)
 	}
-	if !utf8.Valid(body) {
+	if !simd.Valid(body) {
 		return Value{}, notUTF8(body)
 	}
 	return Value{doc: &document{body: body, tokens: s.tokens}}, nil

@@ -110,6 +110,20 @@ func decode(v Value) any {
 	}
 }
 
+// Numbers and text are read several bytes at a time.
+func TestAnyByteIsSeenWhereverItFallsInAWord(t *testing.T) {
+	for _, frame := range []string{"[%s1234567890123456789]", `["%s1234567890123456789012345678901234567890"]`} {
+		for place := range 40 {
+			for b := range 256 {
+				body := fmt.Appendf(nil, frame, append(bytes.Repeat([]byte("9"), place), byte(b)))
+				if _, err := Parse(body); (err == nil) != (json.Valid(body) && utf8.Valid(body)) {
+					t.Fatalf("%q: the error is %v", body, err)
+				}
+			}
+		}
+	}
+}
+
 func FuzzParseAgreesWithEncodingJSON(f *testing.F) {
 	for body := range badBodies {
 		f.Add([]byte(body))

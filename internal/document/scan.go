@@ -18,7 +18,11 @@ type scanner struct {
 	tooDeep bool
 }
 
-const failed = -1
+const (
+	failed = -1
+	// each times a byte is a word of eight such.
+	each = 0x0101010101010101
+)
 
 func (s *scanner) fail(at int, wanted string) int {
 	s.faultAt, s.wanted = at, wanted
@@ -151,6 +155,12 @@ func (s *scanner) number(start int) int {
 }
 
 func (s *scanner) digits(i int) int {
+	for body := s.body; i+8 <= len(body); i += 8 {
+		n := binary.LittleEndian.Uint64(body[i:i+8]) - each*'0'
+		if others := (n | (n + each*(0x80-10))) & (each * 0x80); others != 0 {
+			return i + bits.TrailingZeros64(others)/8
+		}
+	}
 	for isDigit(s.peek(i)) {
 		i++
 	}
@@ -189,7 +199,6 @@ func (s *scanner) text(start int) int {
 // special looks at eight bytes at once. Its lowest set bit lies in the first
 // that is a quote, a backslash or a control character; the others mean nothing.
 func special(word uint64) uint64 {
-	const each = 0x0101010101010101
 	quote, backslash := word^(each*'"'), word^(each*'\\')
 	return ((quote - each) | (backslash - each) | (word - each*' ')) &^ word & (each * 0x80)
 }
