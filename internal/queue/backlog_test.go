@@ -37,7 +37,7 @@ func TestWaitingFollowsAMessageToItsLastAck(t *testing.T) {
 		release <- struct{}{}
 		expect("the batch is published", 0, 1)
 
-		start(t, q.ConsumeBatches, 1, func(context.Context, *sluicev1.Batch) error { taken <- struct{}{}; <-release; return nil })
+		start(t, q.consumeSingly, 1, func(context.Context, *sluicev1.Batch) error { taken <- struct{}{}; <-release; return nil })
 		receive(t, taken)
 		expect("the batch is in hand", 0, 1)
 		release <- struct{}{}

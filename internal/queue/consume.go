@@ -30,12 +30,13 @@ func (q *Queue) ConsumePages(ctx context.Context, workers int, handle func(conte
 	return worker{
 		queue:    q,
 		consumer: func(l *link) jetstream.Consumer { return l.normalizer },
-		prepare:  preparer(handle),
+		prepare:  preparer(func(ctx context.Context, page *sluicev1.Page, _ func()) error { return handle(ctx, page) }),
 	}.runMany(ctx, workers)
 }
 
-// ConsumeBatches is ConsumePages for batches.
-func (q *Queue) ConsumeBatches(ctx context.Context, workers int, handle func(context.Context, *sluicev1.Batch) error) error {
+// ConsumeBatches is ConsumePages for batches. By calling next, handle has its
+// worker take the next batch while it keeps its own. It must bound how many it keeps.
+func (q *Queue) ConsumeBatches(ctx context.Context, workers int, handle func(ctx context.Context, batch *sluicev1.Batch, next func()) error) error {
 	return worker{
 		queue:    q,
 		consumer: func(l *link) jetstream.Consumer { return l.loader },
@@ -48,21 +49,23 @@ type worker struct {
 	queue    *Queue
 	consumer func(*link) jetstream.Consumer
 	prepare  func() job
+	// running counts the workers and the messages that they have in hand.
+	running *sync.WaitGroup
 }
 
 // job is a message to decode into, and what handles it then.
 type job struct {
 	message proto.Message
-	handle  func(context.Context) error
+	handle  func(ctx context.Context, next func()) error
 }
 
 func preparer[T any, M interface {
 	*T
 	proto.Message
-}](handle func(context.Context, M) error) func() job {
+}](handle func(context.Context, M, func()) error) func() job {
 	return func() job {
 		message := M(new(T))
-		return job{message, func(ctx context.Context) error { return handle(ctx, message) }}
+		return job{message, func(ctx context.Context, next func()) error { return handle(ctx, message, next) }}
 	}
 }
 
@@ -72,11 +75,11 @@ func (w worker) runMany(ctx context.Context, workers int) error {
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
 
-	var all sync.WaitGroup
+	w.running = new(sync.WaitGroup)
 	for range max(workers, 1) {
-		all.Go(func() { w.run(ctx, work) })
+		w.running.Go(func() { w.run(ctx, work) })
 	}
-	all.Wait()
+	w.running.Wait()
 	if ctx.Err() == nil {
 		return errClosed
 	}
@@ -102,8 +105,8 @@ func (w worker) run(ctx, work context.Context) {
 	}
 }
 
-// pull asks for a message only when the last one is done, so that none waits
-// here, its ack timer running, while another worker is free.
+// pull asks for a message only when the last one is done or its handler wants
+// the next, so that none waits here while another worker is free.
 func (w worker) pull(ctx, work context.Context, l *link) error {
 	messages, err := w.consumer(l).Messages(
 		jetstream.PullMaxMessages(1), jetstream.PullExpiry(10*time.Second), jetstream.PullHeartbeat(time.Second))
@@ -116,7 +119,13 @@ func (w worker) pull(ctx, work context.Context, l *link) error {
 		if err != nil {
 			return err
 		}
-		w.process(work, l, msg)
+		free := make(chan struct{})
+		next := sync.OnceFunc(func() { close(free) })
+		w.running.Go(func() {
+			defer next()
+			w.process(work, l, msg, next)
+		})
+		<-free
 	}
 	return nil
 }
@@ -137,14 +146,14 @@ func (w worker) withdraw(messages jetstream.MessagesContext) {
 	}
 }
 
-func (w worker) process(work context.Context, l *link, msg jetstream.Msg) {
+func (w worker) process(work context.Context, l *link, msg jetstream.Msg, next func()) {
 	q, job := w.queue, w.prepare()
 	release := hold(msg)
 	var memory loan
 	parts, err := w.read(work, l, msg, job.message, &memory)
 	lost := isAny(err, errDamaged, errPartsGone)
 	if err == nil {
-		err = job.handle(work)
+		err = job.handle(work, next)
 	}
 	memory.end()
 	release()

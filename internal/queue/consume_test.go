@@ -52,6 +52,30 @@ func TestWorkersPullOnlyWhatTheyCanTake(t *testing.T) {
 	}
 }
 
+func TestAHandlerMayKeepItsBatchWhileItsWorkerTakesTheNext(t *testing.T) {
+	t.Parallel()
+	q := fresh(t)
+	for n := range 4 {
+		must(t, q.PublishBatches(t.Context(), nil, []*sluicev1.Batch{batchOf(page("t", n))}))
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	var waitingAtTheThird int64
+	must(t, q.ConsumeBatches(ctx, 1, func(_ context.Context, batch *sluicev1.Batch, next func()) error {
+		if batch.GetPlace().GetPage() < 2 {
+			next()
+		} else {
+			waitingAtTheThird = backlog(t, q).Batches
+			cancel()
+		}
+		<-ctx.Done()
+		return nil
+	}))
+	if waitingAtTheThird != 4 {
+		t.Fatalf("%d batches were unacknowledged while three were in hand", waitingAtTheThird)
+	}
+	eventually(t, "only the last batch waits", func() bool { return backlog(t, q).Batches == 1 })
+}
+
 // A message that a dead worker took later marks the time: once that has come
 // again, the slow one would have too.
 func TestSlowWorkIsLeftAloneAndADeadWorkersIsNot(t *testing.T) {

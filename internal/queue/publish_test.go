@@ -63,7 +63,7 @@ func TestAFullQueueSlowsThePublisher(t *testing.T) {
 	if err := q.publishBatch(ctx, last, nil); !errors.Is(err, context.DeadlineExceeded) {
 		t.Fatalf("into a full queue: %v", err)
 	}
-	batches := collect(t, q.ConsumeBatches)
+	batches := collect(t, q.consumeSingly)
 	must(t, q.publishBatch(t.Context(), last, nil))
 	for n := range 4 {
 		same(t, receive(t, batches), batchOf(noisy(n, 300<<10)))
@@ -122,7 +122,7 @@ func BenchmarkPassage(b *testing.B) {
 	}
 	var pending sync.WaitGroup
 	start(b, q.ConsumePages, 2, func(ctx context.Context, p *sluicev1.Page) error { return q.publishBatch(ctx, batchOf(p), nil) })
-	start(b, q.ConsumeBatches, 2, func(context.Context, *sluicev1.Batch) error { pending.Done(); return nil })
+	start(b, q.consumeSingly, 2, func(context.Context, *sluicev1.Batch) error { pending.Done(); return nil })
 	b.SetBytes(int64(len(p.Body)))
 	b.ReportAllocs()
 	b.ResetTimer()

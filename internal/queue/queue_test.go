@@ -121,6 +121,11 @@ func start[M any](t testing.TB, consume func(context.Context, int, func(context.
 	return stop
 }
 
+// consumeSingly is ConsumeBatches for a handler that keeps one batch at a time.
+func (q *Queue) consumeSingly(ctx context.Context, workers int, handle func(context.Context, *sluicev1.Batch) error) error {
+	return q.ConsumeBatches(ctx, workers, func(ctx context.Context, batch *sluicev1.Batch, _ func()) error { return handle(ctx, batch) })
+}
+
 // collect acknowledges every message and passes it on.
 func collect[M proto.Message](t *testing.T, consume func(context.Context, int, func(context.Context, M) error) error) <-chan M {
 	got := make(chan M, 1000)
@@ -146,7 +151,7 @@ func drained(t *testing.T, q *Queue) {
 // relay stands in for a normalizer, and returns what reaches a loader.
 func relay(t *testing.T, q *Queue) <-chan *sluicev1.Batch {
 	start(t, q.ConsumePages, 2, func(ctx context.Context, p *sluicev1.Page) error { return q.publishBatch(ctx, batchOf(p), nil) })
-	return collect(t, q.ConsumeBatches)
+	return collect(t, q.consumeSingly)
 }
 
 func TestAPageBecomesABatchAndIsKept(t *testing.T) {

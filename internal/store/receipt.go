@@ -3,7 +3,9 @@ package store
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -50,13 +52,18 @@ type Reject struct {
 	Content []byte
 }
 
-// QueueAdmit adds the statements that open a batch's transaction. They keep
-// its run from closing, and set wanted unless the run has closed already or
-// the batch has its receipt.
-func QueueAdmit(to *pgx.Batch, b *sluicev1.Batch, wanted *bool) {
-	p := b.GetPlace()
-	to.Queue(LockRun.Share(p.GetRun()))
-	to.Queue(`select sluice.wants($1, $2, $3, $4, $5, $6)`, p.GetRun(), time.UnixMicro(p.GetRunStart()), p.GetSegment(), p.GetAttempt(), p.GetPage(), b.GetNumber()).
+// QueueAdmit adds the statements that open the transaction of some batches of
+// one run. They keep it from closing, and set wanted unless it has closed
+// already or one of the batches has its receipt.
+func QueueAdmit(to *pgx.Batch, wanted *bool, batches ...*sluicev1.Batch) {
+	run := batches[0].GetPlace()
+	var wants []string
+	for _, b := range batches {
+		p := b.GetPlace()
+		wants = append(wants, fmt.Sprintf("sluice.wants($1, $2, %d, %d, %d, %d)", p.GetSegment(), p.GetAttempt(), p.GetPage(), b.GetNumber()))
+	}
+	to.Queue(LockRun.Share(run.GetRun()))
+	to.Queue("select "+strings.Join(wants, " and "), run.GetRun(), time.UnixMicro(run.GetRunStart())).
 		QueryRow(func(row pgx.Row) error { return row.Scan(wanted) })
 }
 

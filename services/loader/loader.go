@@ -23,7 +23,7 @@ type Config struct {
 	// DB needs a connection for each worker, and three more: two close runs, and one looks for them.
 	DB    *store.DB
 	Queue *queue.Queue
-	// Workers is how many batches are written at once.
+	// Workers is how many transactions write batches at once.
 	Workers int
 	Log     *slog.Logger
 	// Metrics may be nil.
@@ -32,7 +32,10 @@ type Config struct {
 
 type loader struct {
 	Config
-	writer  *write.Writer
+	writer *write.Writer
+	joiner *joiner
+	// turns holds a token for each transaction that is writing.
+	turns   chan struct{}
 	metrics metrics
 	// committed wakes the closer.
 	committed chan struct{}
@@ -42,7 +45,9 @@ type loader struct {
 
 // Run loads batches until ctx ends, and then finishes or hands back those in hand.
 func Run(ctx context.Context, config Config) error {
-	l := &loader{Config: config, writer: write.New(config.DB), metrics: newMetrics(config.Metrics), committed: make(chan struct{}, 1)}
+	l := &loader{Config: config, writer: write.New(config.DB), metrics: newMetrics(config.Metrics),
+		turns: make(chan struct{}, max(config.Workers, 1)), committed: make(chan struct{}, 1)}
+	l.joiner = newJoiner(cap(l.turns), l.write)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return l.Queue.ConsumeBatches(ctx, l.Workers, l.load) })
 	group.Go(func() error { l.closeRuns(ctx); return nil })
@@ -52,8 +57,13 @@ func Run(ctx context.Context, config Config) error {
 
 // load returns an error only to have the batch delivered again. A table that
 // cannot be written fails its run instead, which frees the queue.
-func (l *loader) load(ctx context.Context, batch *sluicev1.Batch) error {
-	err := l.write(ctx, batch)
+func (l *loader) load(ctx context.Context, batch *sluicev1.Batch, next func()) error {
+	var err error
+	if batch.GetError() != "" {
+		err = errors.New(batch.GetError())
+	} else {
+		err = l.joiner.commit(ctx, batch, next)
+	}
 	switch {
 	case err == nil:
 		select {
@@ -77,20 +87,22 @@ var errLocked = errors.New("another session holds a lock on the table")
 // lockedPause is how long a locked table is left alone, so that its batches do not keep every worker waiting.
 const lockedPause = 2 * time.Second
 
-func (l *loader) write(ctx context.Context, batch *sluicev1.Batch) error {
-	if batch.GetError() != "" {
-		return errors.New(batch.GetError())
-	}
-	target := batch.GetTask().GetTarget()
-	name := [2]string{target.GetSchema(), target.GetTable()}
+// write commits batches of one run together.
+func (l *loader) write(ctx context.Context, batches ...*sluicev1.Batch) error {
+	l.turns <- struct{}{}
+	defer func() { <-l.turns }()
+	task := batches[0].GetTask()
+	name := [2]string{task.GetTarget().GetSchema(), task.GetTarget().GetTable()}
 	if until, ok := l.lockedUntil.Load(name); ok && time.Now().Before(until.(time.Time)) {
 		return errLocked
 	}
 	began := time.Now()
-	receipt, err := l.writer.Write(ctx, batch)
+	receipts, err := l.writer.Write(ctx, batches...)
 	if err == nil {
-		l.metrics.observe(batch.GetTask(), receipt.Counts, time.Since(began))
-	} else if store.Locked(err) {
+		for _, receipt := range receipts {
+			l.metrics.observe(task, receipt.Counts, time.Since(began))
+		}
+	} else if store.Locked(err) && len(batches) == 1 { // several give up soon, and on each other's rows
 		l.lockedUntil.Store(name, time.Now().Add(lockedPause))
 	}
 	return err

@@ -38,7 +38,7 @@ func start(t *testing.T, metrics prometheus.Registerer) bench {
 	b := bench{T: t, queue: q, batches: make(chan *sluicev1.Batch, 16)}
 	b.stop = background(t, func(ctx context.Context) error { return Run(ctx, Config{Queue: q, Workers: 2, Metrics: metrics}) })
 	background(t, func(ctx context.Context) error {
-		return q.ConsumeBatches(ctx, 1, func(_ context.Context, batch *sluicev1.Batch) error {
+		return q.ConsumeBatches(ctx, 1, func(_ context.Context, batch *sluicev1.Batch, _ func()) error {
 			b.batches <- proto.CloneOf(batch)
 			return nil
 		})

@@ -16,7 +16,7 @@ func (tx *transaction) apply(ctx context.Context, s *sheet, all []*sighting) err
 	if err := tx.screen(ctx, s, all); err != nil {
 		return err
 	}
-	if tx.batch.GetMode() == sluicev1.Mode_MODE_PAYLOAD {
+	if s.batch.GetMode() == sluicev1.Mode_MODE_PAYLOAD {
 		return tx.reshapeFromPayload(ctx, s, all)
 	}
 	sightings := lastOfEachKey(all)
@@ -26,7 +26,7 @@ func (tx *transaction) apply(ctx context.Context, s *sheet, all []*sighting) err
 	if err := tx.enter(ctx, s, sightings); err != nil {
 		return err
 	}
-	rules := tx.rules(s)
+	rules := s.rules()
 	for _, g := range sightings {
 		g.action, g.outcome = rules.decide(g)
 	}
@@ -36,11 +36,11 @@ func (tx *transaction) apply(ctx context.Context, s *sheet, all []*sighting) err
 	return tx.applyLines(ctx, s, sightings)
 }
 
-func (tx *transaction) rules(s *sheet) rules {
+func (s *sheet) rules() rules {
 	return rules{
-		replay: tx.batch.GetMode() == sluicev1.Mode_MODE_REPLAY, conflict: s.table.Task.GetTarget().GetConflict(),
+		replay: s.batch.GetMode() == sluicev1.Mode_MODE_REPLAY, conflict: s.table.Task.GetTarget().GetConflict(),
 		versioned: s.table.Versioned, hasHash: s.has(table.ContentHash), hasPayload: s.has(table.Payload),
-		marks: s == tx.sheet && s.has(table.IsDelete), fetchedAt: s.fetchedAt, resetAt: s.table.ResetAt,
+		marks: !s.child && s.has(table.IsDelete), fetchedAt: s.fetchedAt, resetAt: s.table.ResetAt,
 	}
 }
 
@@ -48,15 +48,16 @@ func (tx *transaction) rules(s *sheet) rules {
 func (tx *transaction) enter(ctx context.Context, s *sheet, sightings []*sighting) error {
 	switch plain := !s.table.Versioned && !slices.ContainsFunc(sightings, isRejected); {
 	case plain && tx.how == presumeNew && s.table.Unique && s.copyable():
-		return tx.enterAsNew(ctx, s, sightings)
-	case plain && tx.how == presumeKnown && s == tx.sheet && s.plainlyKeyed():
+		tx.enterAsNew(s, sightings)
+		return nil
+	case plain && tx.how == presumeKnown && !s.child && s.plainlyKeyed():
 		return tx.enterAsKnown(ctx, s, sightings)
 	}
 	if err := tx.advanceAndLookUp(ctx, s, s.keys(sightings)); err != nil {
 		return err
 	}
 	if older := those(sightings, func(g *sighting) bool { return g.entry.fresh && g.stored.exists }); len(older) > 0 {
-		return execute(ctx, tx.conn.PgConn(), s.inherit(older))
+		return tx.execute(ctx, s.inherit(older))
 	}
 	return nil
 }
@@ -87,32 +88,15 @@ func (tx *transaction) write(ctx context.Context, s *sheet, sightings []*sightin
 		if chosen := calling(sightings, w.action&pending); len(chosen) > 0 {
 			in := newInput(s.Slots, chosen, func(g *sighting) []byte { return g.tuple })
 			if sql := w.sql(in); sql != "" {
-				statements = append(statements, statement{sql: sql, in: in, each: func(row [][]byte) { tx.wrote(s, in.sighting(row[0]), w.action) }})
+				statements = append(statements, statement{sql: sql, in: in, each: func(row [][]byte) { s.wrote(in.sighting(row[0]), w.action) }})
 			}
 		}
 	}
 	if chosen := calling(sightings, remark); len(chosen) > 0 {
 		in := s.keys(chosen)
-		statements = append(statements, statement{sql: s.sqlToRemark(in, tx.swept), in: in, each: func(row [][]byte) { tx.wrote(s, in.sighting(row[0]), remark) }})
+		statements = append(statements, statement{sql: s.sqlToRemark(in, tx.swept), in: in, each: func(row [][]byte) { s.wrote(in.sighting(row[0]), remark) }})
 	}
-	return execute(ctx, tx.conn.PgConn(), statements...)
-}
-
-func (tx *transaction) copyIn(ctx context.Context, e *encoder, sightings []*sighting) error {
-	if len(sightings) == 0 {
-		return nil
-	}
-	rows := tx.buffer.start()
-	for _, g := range sightings {
-		rows = e.appendTuple(rows.row(len(e.Slots)), g)
-		g.outcome = inserted
-	}
-	*tx.buffer = rows
-	copied, err := rows.send(ctx, tx.conn.PgConn(), e.table.Ident(), e.columns(), len(sightings))
-	if err == nil && copied == int64(len(sightings)) { // else a trigger has dropped some
-		tx.wrote(e.sheet, sightings[0], insert)
-	}
-	return err
+	return tx.execute(ctx, statements...)
 }
 
 // applyLines writes the lines of exploded arrays. Each line has its own ledger
@@ -130,7 +114,7 @@ func (tx *transaction) applyLines(ctx context.Context, s *sheet, parents []*sigh
 		}
 		if child.has(table.IsDelete) {
 			in := s.keys(parents)
-			if err := execute(ctx, tx.conn.PgConn(), statement{sql: s.sqlToFollow(in, child.table), in: in}); err != nil {
+			if err := tx.execute(ctx, statement{sql: s.sqlToFollow(in, child.table), in: in}); err != nil {
 				return err
 			}
 		}

@@ -15,9 +15,9 @@ import (
 	"github.com/sluice/sluice/proto/sluicev1"
 )
 
-// patience is how long a schema change waits for others to let go of the table
+// schemaPatience is how long a schema change waits for others to let go of the table
 // before the batch loads without it.
-const patience = 15 * time.Second
+const schemaPatience = 15 * time.Second
 
 // binding is what a writer knows about a task's table during one run.
 type binding struct {
@@ -48,6 +48,18 @@ func (b *binding) ofRun(place *sluicev1.Place) *bound {
 	return &bound{run: place.GetRun(), runStart: place.GetRunStart()}
 }
 
+// prepareAll lays out batches of one run. A later one may leave the sheets before it out of date.
+func (b *binding) prepareAll(ctx context.Context, db *store.DB, batches []*sluicev1.Batch) (sheets []*sheet, err error) {
+	for _, batch := range batches {
+		s, err := b.prepare(ctx, db, batch)
+		if err != nil {
+			return nil, err
+		}
+		sheets = append(sheets, s)
+	}
+	return sheets, nil
+}
+
 // prepare lays a batch out against its table, which it first makes or changes if need be.
 func (b *binding) prepare(ctx context.Context, db *store.DB, batch *sluicev1.Batch) (*sheet, error) {
 	known := b.ofRun(batch.GetPlace())
@@ -64,7 +76,7 @@ func (b *binding) prepare(ctx context.Context, db *store.DB, batch *sluicev1.Bat
 	next := b.ofRun(batch.GetPlace()).successor()
 	var s *sheet
 	err := db.InTx(ctx, func(tx pgx.Tx) (err error) {
-		s, err = next.bind(ctx, tx, batch, b.blockedSince.IsZero() || time.Since(b.blockedSince) < patience)
+		s, err = next.bind(ctx, tx, batch, b.blockedSince.IsZero() || time.Since(b.blockedSince) < schemaPatience)
 		return err
 	})
 	switch {
@@ -100,7 +112,7 @@ func (b *bound) successor() *bound {
 func (b *bound) bind(ctx context.Context, tx pgx.Tx, batch *sluicev1.Batch, patient bool) (*sheet, error) {
 	var wanted bool
 	admit := &pgx.Batch{}
-	store.QueueAdmit(admit, batch, &wanted)
+	store.QueueAdmit(admit, &wanted, batch)
 	if err := tx.SendBatch(ctx, admit).Close(); err != nil {
 		return nil, err
 	}

@@ -33,12 +33,12 @@ func (b *binding) habitOf(run int64) habit {
 
 func (b *binding) learn(h habit) { b.habit.Store(&h) }
 
-// suitingMethod returns the quickest method that would have done for a batch.
-func suitingMethod(batch *sluicev1.Batch, sightings []*sighting) method {
+// suitingMethod returns the quickest method that would have done for some sightings.
+func suitingMethod(mode sluicev1.Mode, sightings []*sighting) method {
 	switch {
 	case !slices.ContainsFunc(sightings, func(g *sighting) bool { return !g.entry.fresh || g.stored.exists }):
 		return presumeNew
-	case batch.GetMode() == sluicev1.Mode_MODE_LIVE &&
+	case mode == sluicev1.Mode_MODE_LIVE &&
 		!slices.ContainsFunc(sightings, func(g *sighting) bool { return g.entry.fresh || g.entry.inherited || g.entry.deleted && !g.flagged }):
 		return presumeKnown
 	default:
@@ -47,21 +47,21 @@ func suitingMethod(batch *sluicev1.Batch, sightings []*sighting) method {
 }
 
 // enterAsNew adds sightings to the ledger, which is much quicker than advance
-// and lookUp. It fails as store.BadData if a key is known, as will copying them
-// into the table if a row is.
+// and lookUp. The next flush fails as store.BadData if a key is known, to the
+// ledger or to the table.
 //
 // An insert is quicker than a COPY for so few and narrow rows.
-func (tx *transaction) enterAsNew(ctx context.Context, s *sheet, sightings []*sighting) error {
+func (tx *transaction) enterAsNew(s *sheet, sightings []*sighting) {
 	for _, g := range sightings {
 		g.entry = entry{newest: true, lastSeen: true, deleted: g.flagged, fresh: true}
 	}
 	in := s.keys(sightings)
 	values := in.columns() + ", 0, false"
-	if s != tx.sheet || !s.needsOnlyKeys(sightings) {
+	if s.child || !s.needsOnlyKeys(sightings) {
 		in = withVersions(in, (*sighting).position)
 		values = in.columns()
 	}
-	return execute(ctx, tx.conn.PgConn(), statement{in: in, sql: fmt.Sprintf("insert into %s (%s, position, flagged, version, seen) select %s, %s, %[4]s",
+	tx.unsent.entries = append(tx.unsent.entries, statement{in: in, sql: fmt.Sprintf("insert into %s (%s, position, flagged, version, seen) select %s, %s, %[4]s",
 		s.table.Ledger(), s.table.LedgerKeyOf(""), values, table.TimeLiteral(s.fetchedAt))})
 }
 
@@ -166,11 +166,11 @@ func (tx *transaction) enterAsKnown(ctx context.Context, s *sheet, sightings []*
 	var statements []statement
 	walking := tx.habit.close && s.needsOnlyKeys(sightings)
 	if walking {
-		statements = []statement{lockTimeout("1ms"), s.advanceClose(keys, done), lockTimeout(lockPatience), read}
+		statements = []statement{lockTimeout("1ms"), s.advanceClose(keys, done), lockTimeout(tx.patience()), read}
 	} else {
 		statements = []statement{s.advanceKnown(keys, done), read}
 	}
-	switch err := execute(ctx, tx.conn.PgConn(), statements...); {
+	switch err := tx.execute(ctx, statements...); {
 	case err == nil && !advanced, walking && store.Locked(err):
 		return errNotKnown
 	case err != nil:
@@ -184,7 +184,7 @@ func (tx *transaction) enterAsKnown(ctx context.Context, s *sheet, sightings []*
 	if read, err = s.lookUp(s.keys(missed)); err != nil {
 		return err
 	}
-	return execute(ctx, tx.conn.PgConn(), read)
+	return tx.execute(ctx, read)
 }
 
 func lockTimeout(after string) statement {

@@ -25,7 +25,7 @@ func (tx *transaction) advanceAndLookUp(ctx context.Context, s *sheet, keys *inp
 		var whole bool
 		stretch, err := s.stretch(keys, &whole)
 		if err == nil {
-			err = execute(ctx, tx.conn.PgConn(), append(statements, stretch)...)
+			err = tx.execute(ctx, append(statements, stretch)...)
 		}
 		missed := those(keys.sightings, func(g *sighting) bool { return !g.stored.exists })
 		if err != nil || whole || len(missed) == 0 {
@@ -37,7 +37,7 @@ func (tx *transaction) advanceAndLookUp(ctx context.Context, s *sheet, keys *inp
 	if err != nil {
 		return err
 	}
-	return execute(ctx, tx.conn.PgConn(), append(statements, lookUp)...)
+	return tx.execute(ctx, append(statements, lookUp)...)
 }
 
 // stretch returns the statement that reads the rows from the least key to the greatest, and notes whether it got to the end.

@@ -16,7 +16,7 @@ import (
 // before the ledger advances, so that they never displace a good record. One
 // that the table holds already is no news, and stays however old it has become.
 func (tx *transaction) screen(ctx context.Context, s *sheet, all []*sighting) error {
-	if s != tx.sheet || !s.table.Exists {
+	if s.child || !s.table.Exists {
 		return nil
 	}
 	checks, failures := s.rejectingChecks()
@@ -37,7 +37,7 @@ func (tx *transaction) screen(ctx context.Context, s *sheet, all []*sighting) er
 	if i := s.slot(table.ContentHash); i >= 0 && s.batch.GetMode() == sluicev1.Mode_MODE_LIVE {
 		held = fmt.Sprintf("(t.content_hash = u.c%d or %s)", i, held)
 	}
-	return execute(ctx, tx.conn.PgConn(),
+	return tx.execute(ctx,
 		statement{sql: table.UserSettings(t.Task.GetTarget().GetSchema(), t.Task.GetTimezone()), in: &input{}, each: func([][]byte) {}},
 		statement{sql: fmt.Sprintf(`select u.n, f.failed from %s, lateral (select case %s end from (select %s) t) f (failed)
 			where f.failed is not null and not exists (select from %s t where %s and %s and %s)`,

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/internal/cell"
+	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/table"
 	"github.com/sluice/sluice/proto/sluicev1"
 )
@@ -21,9 +22,11 @@ type sheet struct {
 	fetchedAt time.Time
 	refused   table.Refused
 	warnings  []string
+	witness   store.Witness
 
 	// children hold the lines of each explode. In a child, parents has the index of each row's parent.
 	children []*sheet
+	child    bool
 	parents  []int
 
 	values  table.Values // of the row in hand
@@ -46,7 +49,7 @@ func newSheet(t *table.Table, batch *sluicev1.Batch, refused map[string]table.Re
 		return s, nil, nil
 	}
 	for i, t := range t.Children {
-		child := &sheet{table: t, batch: batch}
+		child := &sheet{table: t, batch: batch, child: true}
 		if need, err := child.layOut(child.takeLines(s, i), refused); need != nil || err != nil {
 			return nil, need, err
 		}

@@ -7,8 +7,7 @@ import (
 )
 
 // noteChanges enters the keys of the rows that the batch wrote in the change log of a tracked table.
-func (tx *transaction) noteChanges(ctx context.Context, sightings []*sighting) error {
-	s := tx.sheet
+func (tx *transaction) noteChanges(ctx context.Context, s *sheet, sightings []*sighting) error {
 	if !s.table.Tracked() {
 		return nil
 	}
@@ -17,7 +16,7 @@ func (tx *transaction) noteChanges(ctx context.Context, sightings []*sighting) e
 		return nil
 	}
 	in := s.keys(written)
-	return execute(ctx, tx.conn.PgConn(), statement{sql: s.table.NoteChanges(tx.batch.GetPlace().GetRun(), "select "+s.inputKey()+" from "+in.String()), in: in})
+	return tx.execute(ctx, statement{sql: s.table.NoteChanges(s.batch.GetPlace().GetRun(), "select "+s.inputKey()+" from "+in.String()), in: in})
 }
 
 // noteFormerDays returns the statements that note the days of the rows that are

@@ -2,15 +2,12 @@ package write
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sluice/sluice/internal/cell"
 	"github.com/sluice/sluice/internal/store"
 	"github.com/sluice/sluice/internal/table"
 	"github.com/sluice/sluice/proto/sluicev1"
@@ -27,57 +24,74 @@ const (
 	isolating                  // nothing
 )
 
-// transaction is one try at committing a batch.
+// transaction is one try at committing some batches of a run.
 type transaction struct {
-	batch *sluicev1.Batch
-	sheet *sheet
-	how   method
+	table  *table.Table
+	sheets []*sheet
+	how    method
 
 	conn   *pgx.Conn
-	buffer *copyBuffer
+	unsent *unsent
 	// swept is the condition under which an earlier sweep covers a row.
 	swept string
-
-	witness store.Witness
-	// habit starts as the run's, and ends as what this batch suggests for the next.
+	// habit starts as the run's, and ends as what these batches suggest for the next.
 	habit habit
 }
 
-// lockPatience is how long a batch waits for a lock before it is handed back.
-const lockPatience = "1s"
+// patience is how long the transaction waits for a lock. Several batches lock
+// their keys in no one order, so they give way before a lone one would, and
+// before the server would look for a deadlock.
+func (tx *transaction) patience() string {
+	if len(tx.sheets) > 1 {
+		return "250ms"
+	}
+	return "1s"
+}
 
-var buffers = sync.Pool{New: func() any { return new(copyBuffer) }}
-
-func (tx *transaction) run(ctx context.Context, db *store.DB) (receipt store.Receipt, err error) {
-	sightings := tx.sheet.sightings()
+func (tx *transaction) run(ctx context.Context, db *store.DB) (receipts []store.Receipt, err error) {
+	if slices.ContainsFunc(tx.sheets, func(s *sheet) bool { return s.table != tx.table }) {
+		return nil, errStale
+	}
+	var sightings [][]*sighting // by sheet
+	for _, s := range tx.sheets {
+		sightings = append(sightings, s.sightings())
+	}
 	conn, err := db.Acquire(ctx)
 	if err != nil {
-		return receipt, err
+		return nil, err
 	}
 	defer conn.Release()
-	tx.conn, tx.buffer = conn.Conn(), buffers.Get().(*copyBuffer)
-	defer buffers.Put(tx.buffer)
+	tx.conn, tx.unsent = conn.Conn(), newUnsent()
+	defer tx.unsent.release()
 	defer tx.rollBack(ctx)
 
 	unfilled, err := tx.begin(ctx)
 	if err != nil {
-		return receipt, err
+		return nil, err
 	}
+	apply := tx.apply
 	if tx.how == isolating {
-		err = tx.isolate(ctx, sightings)
-	} else {
-		err = tx.apply(ctx, tx.sheet, sightings)
+		apply = tx.isolate
 	}
-	if err == nil {
-		err = tx.noteChanges(ctx, sightings)
+	for i, s := range tx.sheets {
+		if err := apply(ctx, s, sightings[i]); err != nil {
+			return nil, err
+		}
+		if err := tx.noteChanges(ctx, s, sightings[i]); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
-		return receipt, err
+	if err := tx.flush(ctx); err != nil {
+		return nil, err
 	}
-	tx.habit.how = suitingMethod(tx.batch, sightings)
-	receipt = tx.receipt(sightings)
-	return receipt, tx.commit(ctx, receipt, unfilled)
+	for i, s := range tx.sheets {
+		receipts = append(receipts, s.receipt(sightings[i]))
+	}
+	tx.habit.how = suitingMethod(tx.mode(), slices.Concat(sightings...))
+	return receipts, tx.commit(ctx, receipts, unfilled)
 }
+
+func (tx *transaction) mode() sluicev1.Mode { return tx.sheets[0].batch.GetMode() }
 
 // rollBack ends the transaction if it is still open. The pool discards a connection on which that fails.
 func (tx *transaction) rollBack(ctx context.Context) {
@@ -88,22 +102,26 @@ func (tx *transaction) rollBack(ctx context.Context) {
 	}
 }
 
-// begin admits the batch and checks its tables, in one round trip. It returns
+// begin admits the batches and checks their tables, in one round trip. It returns
 // the tables that are not yet known to have rows.
 //
 // The planner is held to lookups by index. Its statistics lag far behind a
 // table that is being filled, and a scan for each batch would be quadratic.
 func (tx *transaction) begin(ctx context.Context) (unfilled []*table.Table, err error) {
-	tables := append([]*table.Table{tx.sheet.table}, tx.sheet.table.Children...)
+	tables := append([]*table.Table{tx.table}, tx.table.Children...)
 	checks := make([]table.Check, len(tables))
+	var batches []*sluicev1.Batch
+	for _, s := range tx.sheets {
+		batches = append(batches, s.batch)
+	}
 	var wanted bool
 
 	opening := &pgx.Batch{}
 	opening.Queue("begin isolation level read committed")
 	opening.Queue(`select set_config('lock_timeout', $2, true), set_config('idle_in_transaction_session_timeout', '10s', true),
 		set_config('jit', 'off', true), set_config('enable_hashjoin', $1, true), set_config('enable_mergejoin', $1, true),
-		set_config('enable_seqscan', $1, true)`, fmt.Sprint(!tx.sheet.table.Indexed), lockPatience)
-	store.QueueAdmit(opening, tx.batch, &wanted)
+		set_config('enable_seqscan', $1, true)`, fmt.Sprint(!tx.table.Indexed), tx.patience())
+	store.QueueAdmit(opening, &wanted, batches...)
 	for i, t := range tables {
 		t.QueueCheck(opening, &checks[i])
 	}
@@ -121,15 +139,17 @@ func (tx *transaction) begin(ctx context.Context) (unfilled []*table.Table, err 
 			unfilled = append(unfilled, tables[i])
 		}
 	}
-	if tx.swept = "false"; tx.batch.GetMode() == sluicev1.Mode_MODE_REPLAY {
-		tx.swept, err = tx.sheet.table.Swept(ctx, tx.conn)
+	if tx.swept = "false"; tx.mode() == sluicev1.Mode_MODE_REPLAY {
+		tx.swept, err = tx.table.Swept(ctx, tx.conn)
 	}
 	return unfilled, err
 }
 
-func (tx *transaction) commit(ctx context.Context, receipt store.Receipt, unfilled []*table.Table) error {
+func (tx *transaction) commit(ctx context.Context, receipts []store.Receipt, unfilled []*table.Table) error {
 	closing := &pgx.Batch{}
-	store.QueueReceipt(closing, tx.batch, receipt)
+	for i, s := range tx.sheets {
+		store.QueueReceipt(closing, s.batch, receipts[i])
+	}
 	for _, t := range unfilled {
 		t.QueueFilled(closing)
 	}
@@ -139,74 +159,4 @@ func (tx *transaction) commit(ctx context.Context, receipt store.Receipt, unfill
 		return ErrUnwanted
 	}
 	return err
-}
-
-// wrote notes that a statement has written a sighting's row.
-func (tx *transaction) wrote(s *sheet, g *sighting, by action) {
-	if by == insert || by == restore {
-		g.outcome = inserted
-	} else if g.outcome != inserted {
-		g.outcome = updated
-	}
-	if by&(rewrite|compare) != 0 && !g.stored.inScope {
-		s.warnf("rows of %s were in another scope, and have moved to this one. If each scope has its own keys, add the scope's columns to key", s.table)
-	}
-	if tx.witness != nil || s != tx.sheet || by&(insert|rewrite|compare) == 0 || tx.batch.GetMode() != sluicev1.Mode_MODE_LIVE {
-		return
-	}
-	tx.witness = store.Witness{}
-	for i, wire := range cells(g.tuple) {
-		if slot := s.Slots[i]; wire != nil && (i < len(s.table.Key) || slot.Name == table.FetchedAt) {
-			tx.witness[slot.Name] = slot.Type.Format(wire)
-		}
-	}
-}
-
-func (tx *transaction) receipt(sightings []*sighting) store.Receipt {
-	r := store.Receipt{Witness: tx.witness, Keys: tx.sheet.keyTexts(sightings)}
-	counts := map[outcome]*int64{skipped: &r.Skipped, unchanged: &r.Unchanged, inserted: &r.Inserted, updated: &r.Updated}
-	for _, g := range sightings {
-		before := len(r.Rejects)
-		r.Rejects = tx.sheet.appendRejects(r.Rejects, g)
-		if !isRejected(g) && slices.ContainsFunc(r.Rejects[before:], func(reject store.Reject) bool { return reject.Column == "" }) {
-			tx.sheet.warnf("some lines of exploded arrays were rejected. See them with: sluice rejects")
-		}
-		if r.Fetched++; !isRejected(g) {
-			*counts[g.outcome]++
-		} else if r.Rejected++; g.key == nil {
-			r.Unkeyed++
-		}
-	}
-	for _, reject := range r.Rejects {
-		if reject.Column != "" {
-			tx.sheet.warnf("some values did not fit %s, and were left NULL. See them with: sluice rejects", reject.Column)
-		}
-	}
-	if tx.batch.GetGone() {
-		tx.sheet.warnf("some pages expired during the replay, and were not loaded")
-	}
-	r.Warnings = tx.sheet.warnings
-	return r
-}
-
-// appendRejects appends what did not load of a sighting and its lines. The
-// misfits of a row that was not written were reported when it was.
-func (s *sheet) appendRejects(rejects []store.Reject, g *sighting) []store.Reject {
-	if isRejected(g) {
-		record, hash := cell.Payload(g.row), g.row.GetHash()
-		if g.row.GetReject() != "" {
-			sum := sha256.Sum256(g.row.GetText())
-			record, hash = g.row.GetText(), sum[:]
-		}
-		return append(rejects, store.Reject{Hash: hash, Key: s.keyText(g), Reason: g.rejection, Content: record})
-	}
-	if g.outcome == inserted || g.outcome == updated {
-		rejects = append(rejects, g.misfits...)
-	}
-	for c, lines := range g.lines {
-		for _, line := range lines {
-			rejects = s.children[c].appendRejects(rejects, line)
-		}
-	}
-	return rejects
 }

@@ -1,7 +1,6 @@
 package write
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -174,29 +173,4 @@ func execute(ctx context.Context, conn *pgconn.PgConn, statements ...statement) 
 		}
 	}
 	return results.Close()
-}
-
-// copyBuffer is the data of a binary COPY.
-type copyBuffer []byte
-
-func (b copyBuffer) start() copyBuffer {
-	return append(b[:0], "PGCOPY\n\xff\r\n\x00"+"\x00\x00\x00\x00"+"\x00\x00\x00\x00"...)
-}
-
-// row starts a row, to which so many cells must be appended.
-func (b copyBuffer) row(cells int) copyBuffer { return be.AppendUint16(b, uint16(cells)) }
-
-// unbuffered is the most rows that are copied one at a time. PostgreSQL takes time
-// quadratic in its first thousand rows to set up the buffer of a COPY, which only
-// more than these repay. A volatile condition is the one way to do without it.
-const unbuffered = 2000
-
-// send copies so many rows into a table's columns, and returns how many it took.
-func (b copyBuffer) send(ctx context.Context, conn *pgconn.PgConn, into, columns string, rows int) (int64, error) {
-	sql := fmt.Sprintf("copy %s (%s) from stdin (format binary)", into, columns)
-	if rows <= unbuffered {
-		sql += " where random() is not null"
-	}
-	done, err := conn.CopyFrom(ctx, bytes.NewReader(append(b, 0xff, 0xff)), sql)
-	return done.RowsAffected(), err
 }

@@ -3,15 +3,17 @@
 // A batch goes through these files in order. sheet.go lays it out against its
 // table, sighting.go reads each row's key, ledger.go finds out which sightings
 // are the newest, decide.go chooses what to do with each, tuple.go encodes
-// those that are to be written and statement.go writes them. transaction.go
-// holds it all together, and isolate.go takes over when a record is refused.
-// habit.go has the short cuts that a run's earlier batches suggest.
+// those that are to be written, and statement.go or copy.go writes them.
+// transaction.go holds it all together, receipt.go sums it up, and isolate.go
+// takes over when a record is refused. habit.go has the short cuts that a run's
+// earlier batches suggest.
 package write
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/sluice/sluice/internal/store"
@@ -42,36 +44,38 @@ func New(db *store.DB) *Writer {
 	return &Writer{db: db, bindings: map[taskName]*binding{}}
 }
 
-// Write commits a batch with its receipt, in one transaction. An error that
-// is no store.Outage, nor ErrUnwanted, means that the table cannot be written.
-func (w *Writer) Write(ctx context.Context, batch *sluicev1.Batch) (receipt store.Receipt, err error) {
-	b := w.binding(batch.GetTask())
-	habit := b.habitOf(batch.GetPlace().GetRun())
+// Write commits batches of one run with their receipts, in one transaction.
+// For a single batch, an error that is no store.Outage, nor ErrUnwanted, means
+// that the table cannot be written. Of several, each may yet succeed alone.
+func (w *Writer) Write(ctx context.Context, batches ...*sluicev1.Batch) (receipts []store.Receipt, err error) {
+	task := batches[0].GetTask()
+	b := w.binding(task)
+	habit := b.habitOf(batches[0].GetPlace().GetRun())
 	for range maxTries {
-		var s *sheet
-		if s, err = b.prepare(ctx, w.db, batch); err != nil {
-			return receipt, err
+		tx := &transaction{how: habit.how, habit: habit}
+		if tx.sheets, err = b.prepareAll(ctx, w.db, batches); err != nil {
+			return nil, err
 		}
-		tx := &transaction{batch: batch, sheet: s, how: habit.how, habit: habit}
-		receipt, err = tx.run(ctx, w.db)
+		tx.table = tx.sheets[0].table
+		receipts, err = tx.run(ctx, w.db)
 		switch {
 		case err == nil:
-			if len(batch.GetRows()) > 0 {
+			if slices.ContainsFunc(receipts, func(r store.Receipt) bool { return r.Fetched > 0 }) {
 				b.learn(tx.habit)
 			}
-			return receipt, nil
+			return receipts, nil
 		case errors.Is(err, errStale) || store.Missing(err):
-			b.forget(s.table)
+			b.forget(tx.table)
 		case store.BadData(err) && habit.how == presumeNew, errors.Is(err, errNotKnown):
 			habit.how, habit.close = ordinary, false
 			b.learn(habit)
 		case store.BadData(err) && habit.how != isolating:
 			habit.how = isolating
 		default:
-			return receipt, fmt.Errorf("write to %s: %w", s.table, err)
+			return nil, fmt.Errorf("write to %s: %w", tx.table, err)
 		}
 	}
-	return receipt, fmt.Errorf("write to %s: %w", batch.GetTask().GetTarget().GetTable(), err)
+	return nil, fmt.Errorf("write to %s: %w", task.GetTarget().GetTable(), err)
 }
 
 func (w *Writer) binding(task *sluicev1.Task) *binding {

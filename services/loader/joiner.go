@@ -1,0 +1,133 @@
+package loader
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sluice/sluice/proto/sluicev1"
+)
+
+const (
+	// A group has at most so many batches, and is about as large as the largest that a page can yield.
+	groupBatches = 4
+	groupRows    = 5000
+	groupBytes   = 2 << 20
+	// linger is how long a group waits to be filled.
+	linger = 40 * time.Millisecond
+	// apartPause is how long batches are written alone after a group has failed.
+	apartPause = 5 * time.Second
+)
+
+// joiner has the batches of a run that arrive close together share a
+// transaction. If that fails, for whatever reason, each is written alone.
+type joiner struct {
+	write func(context.Context, ...*sluicev1.Batch) error
+
+	mu   sync.Mutex
+	open map[runID]*group
+	// room is how many more batches may be kept while their workers take others.
+	room       int
+	apartUntil time.Time
+}
+
+type runID struct{ id, start int64 }
+
+type group struct {
+	run         runID
+	batches     []*sluicev1.Batch
+	rows, bytes int
+
+	done      chan struct{}
+	committed bool
+}
+
+func newJoiner(workers int, write func(context.Context, ...*sluicev1.Batch) error) *joiner {
+	return &joiner{write: write, open: map[runID]*group{}, room: workers * (groupBatches - 1)}
+}
+
+// commit writes a batch, with others or alone. It calls next to ask for another.
+func (j *joiner) commit(ctx context.Context, batch *sluicev1.Batch, next func()) error {
+	g, last := j.join(batch)
+	if !last {
+		defer j.leave()
+		next()
+		select {
+		case <-g.done:
+		case <-time.After(linger):
+			last = j.close(g)
+		}
+	}
+	if last {
+		j.writeGroup(ctx, g)
+	}
+	if <-g.done; g.committed {
+		return nil
+	}
+	return j.write(ctx, batch)
+}
+
+// join adds a batch to its run's group, and closes that if the batch is to be its last.
+func (j *joiner) join(batch *sluicev1.Batch) (g *group, last bool) {
+	place, rows, bytes := batch.GetPlace(), 0, 0
+	weigh(batch.GetRows(), &rows, &bytes)
+	run := runID{place.GetRun(), place.GetRunStart()}
+
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	g = cmp.Or(j.open[run], &group{run: run, done: make(chan struct{})})
+	g.batches, g.rows, g.bytes = append(g.batches, batch), g.rows+rows, g.bytes+bytes
+	full := len(g.batches) == groupBatches || g.rows+rows > groupRows || g.bytes+bytes > groupBytes // with another like it
+	first := place.GetSegment() == 0 && place.GetPage() == 0                                        // most runs have no second page
+	if full || first || j.room == 0 || time.Now().Before(j.apartUntil) {
+		delete(j.open, run)
+		return g, true
+	}
+	j.open[run] = g
+	j.room--
+	return g, false
+}
+
+func weigh(rows []*sluicev1.Row, count, bytes *int) {
+	for _, row := range rows {
+		*count++
+		*bytes += len(row.GetText())
+		for _, lines := range row.GetExploded() {
+			weigh(lines.GetRows(), count, bytes)
+		}
+	}
+}
+
+func (j *joiner) leave() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.room++
+}
+
+// close ends a group's wait for batches. It returns false if that has ended already.
+func (j *joiner) close(g *group) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.open[g.run] != g {
+		return false
+	}
+	delete(j.open, g.run)
+	return true
+}
+
+func (j *joiner) writeGroup(ctx context.Context, g *group) {
+	defer close(g.done)
+	if len(g.batches) == 1 {
+		return
+	}
+	slices.SortStableFunc(g.batches, func(a, b *sluicev1.Batch) int {
+		return cmp.Compare(a.GetOrigin().GetFetchedAt(), b.GetOrigin().GetFetchedAt())
+	})
+	if g.committed = j.write(ctx, g.batches...) == nil; !g.committed {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		j.apartUntil = time.Now().Add(apartPause)
+	}
+}
