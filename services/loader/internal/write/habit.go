@@ -89,11 +89,12 @@ func (s *sheet) advanceKnown(keys *input, done func(rows int64)) statement {
 // advanceClose is advanceKnown by one walk along the index, for a batch that needsOnlyKeys.
 //
 // It locks the entries in the order of the disk, and so must never wait for one.
+// The coalesce keeps the planner from estimating each key in turn.
 func (s *sheet) advanceClose(keys *input, done func(rows int64)) statement {
 	ledgerKey := s.table.LedgerKeyOf("")
 	return statement{in: keys, done: done, sql: fmt.Sprintf(`update %[1]s l set version = %[2]s, seen = %[2]s, position = 0, flagged = false
 		where ctid = any (array(
-			select ctid from (select ctid, %[3]s from %[1]s where %[4]s) near where (%[5]s) is true))
+			select ctid from (select ctid, %[3]s from %[1]s where %[4]s) near where coalesce(%[5]s, false)))
 		and %[6]s`, s.table.Ledger(), table.TimeLiteral(s.fetchedAt), ledgerKey, keys.span(ledgerKey), keys.holds(ledgerKey), s.isOlder())}
 }
 
