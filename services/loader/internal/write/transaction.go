@@ -38,7 +38,7 @@ type transaction struct {
 	habit habit
 }
 
-// patience is how long the transaction waits for a lock. Several batches lock
+// patience is how long the transaction waits for a row. Several batches lock
 // their keys in no one order, so they give way before a lone one would, and
 // before the server would look for a deadlock.
 func (tx *transaction) patience() string {
@@ -118,13 +118,14 @@ func (tx *transaction) begin(ctx context.Context) (unfilled []*table.Table, err 
 
 	opening := &pgx.Batch{}
 	opening.Queue("begin isolation level read committed")
-	opening.Queue(`select set_config('lock_timeout', $2, true), set_config('idle_in_transaction_session_timeout', '10s', true),
+	opening.Queue(`select set_config('lock_timeout', '1s', true), set_config('idle_in_transaction_session_timeout', '10s', true),
 		set_config('jit', 'off', true), set_config('enable_hashjoin', $1, true), set_config('enable_mergejoin', $1, true),
-		set_config('enable_seqscan', $1, true)`, fmt.Sprint(!tx.table.Indexed), tx.patience())
+		set_config('enable_seqscan', $1, true)`, fmt.Sprint(!tx.table.Indexed))
 	store.QueueAdmit(opening, &wanted, batches...)
 	for i, t := range tables {
 		t.QueueCheck(opening, &checks[i])
 	}
+	opening.Queue(lockTimeout(tx.patience()).sql) // only now, as each loader holds the table for a while to bind it
 	if err := tx.conn.SendBatch(ctx, opening).Close(); err != nil {
 		return nil, err
 	}
