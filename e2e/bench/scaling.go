@@ -34,24 +34,31 @@ func (b *bench) concurrency(ctx context.Context) ([]figure, error) {
 	return []figure{ratio(name, taken[1].seconds(), taken[8].seconds(), "s", 6, 7.5)}, nil
 }
 
+// backlogTasks each queue an edition. One task may not have enough pages in flight
+// to keep four loaders busy for longer than they take to start.
+const backlogTasks = 4
+
 // loaders compares 4 loader processes with 1, on a distant database.
 func (b *bench) loaders(ctx context.Context) ([]figure, error) {
-	backlog := b.manyPages()
+	backlog, tasks := b.manyPages(), snapshotTask
+	for i := 1; i < backlogTasks; i++ {
+		tasks += fmt.Sprintf("  orders_%d: {path: /orders, deletes: all}\n", i)
+	}
 	b.api.serve(backlog)
 	taken := map[int]*samples{1: {}, 4: {}}
 	for range b.rounds {
 		for _, n := range []int{1, 4} {
-			err := b.at(ctx, backlog.pageSize, snapshotTask, func(s *site) error { return taken[n].add(s.drain(ctx, backlog, n)) })
+			err := b.at(ctx, backlog.pageSize, tasks, func(s *site) error { return taken[n].add(s.drain(ctx, backlog, n)) })
 			if err != nil {
 				return nil, err
 			}
 		}
 	}
-	name := fmt.Sprintf("Loaders 1 / 4, %d pages, %s away", len(backlog.pages), b.delay)
+	name := fmt.Sprintf("Loaders 1 / 4, %d pages, %s away", backlogTasks*len(backlog.pages), b.delay)
 	return []figure{ratio(name, taken[1].seconds(), taken[4].seconds(), "s", 3, 3.6)}, nil
 }
 
-// drain queues a whole edition, starts loaders, and times them from their
+// drain queues a whole edition for each task, starts loaders, and times them from their
 // first commit to their last.
 func (s *site) drain(ctx context.Context, e edition, loaders int) (taken sample, err error) {
 	nats, err := s.startNATS(ctx)
@@ -75,7 +82,7 @@ func (s *site) drain(ctx context.Context, e edition, loaders int) (taken sample,
 	defer c.dismiss()
 	c.hire("normalizer")
 	run := c.hire("sluice", "run", pipelineFile, "--fetch-only", "--json")
-	queued := int64(len(e.pages))
+	queued := int64(backlogTasks * len(e.pages))
 	c.await(ctx, streams, func(b queue.Backlog) bool { return b.Batches >= queued })
 	if _, err := s.admin.Exec(ctx, "checkpoint"); err != nil {
 		return taken, err
@@ -90,7 +97,7 @@ func (s *site) drain(ctx context.Context, e edition, loaders int) (taken sample,
 	}
 	taken.wall = time.Since(began)
 	log.Printf("%-24s %7.2f s   %d batches", fmt.Sprint("loaders ", loaders), taken.wall.Seconds(), queued)
-	return taken, errors.Join(loading(len(e.live)).check(run), s.holds(ctx, e))
+	return taken, errors.Join(loading(backlogTasks*len(e.live)).check(run), s.holds(ctx, e))
 }
 
 // crew is the processes of one drain. After an error, its methods do nothing.
