@@ -44,7 +44,7 @@ A run that was interrupted or failed goes on from where it stopped.
 
 func (a *app) hostingFlags(cmd *cobra.Command, w *wish) {
 	cmd.Flags().BoolVar(&w.fetchOnly, "fetch-only", false, "leave normalizing and loading to running services, and wait for them")
-	host.WorkersFlag(cmd.Flags(), &a.workers, loaderWorkers, "batches are written")
+	host.WorkersFlag(cmd.Flags(), &a.workers, loaderWorkers, "transactions write batches")
 }
 
 // runFile is all of the commands run and replay.

@@ -26,7 +26,7 @@ SLUICE_DATASETS_TOKEN gives others the datasets alone.`,
 		RunE:              func(cmd *cobra.Command, files []string) error { return a.serve(cmd.Context(), files) },
 	}
 	a.host.ListenFlag(cmd.Flags(), "127.0.0.1:8650")
-	host.WorkersFlag(cmd.Flags(), &a.workers, loaderWorkers, "batches are written")
+	host.WorkersFlag(cmd.Flags(), &a.workers, loaderWorkers, "transactions write batches")
 	return cmd
 }
 

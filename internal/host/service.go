@@ -33,7 +33,7 @@ type Service struct {
 	Name, About string
 	// Files says that it takes pipeline files, and Database that it takes --db.
 	Files, Database bool
-	// Workers is the default of --workers, and Work what one does, as in "batches are written".
+	// Workers is the default of --workers, and Work what one does, as in "pages are shaped".
 	Workers int
 	Work    string
 	// Run works until ctx ends.

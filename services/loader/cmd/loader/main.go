@@ -15,7 +15,7 @@ func main() {
 		About:    "Takes batches from NATS, writes them to PostgreSQL, marks snapshot deletes and closes runs.",
 		Database: true,
 		Workers:  4,
-		Work:     "batches are written",
+		Work:     "transactions write batches",
 		Run:      run,
 	}.Main()
 }
