@@ -3,11 +3,13 @@ package loader
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/sluice/sluice/proto/sluicev1"
+	"github.com/sluice/sluice/services/loader/internal/write"
 )
 
 const (
@@ -15,9 +17,11 @@ const (
 	groupBatches = 4
 	groupRows    = 5000
 	groupBytes   = 2 << 20
+	// groupTime is less than another writer waits for a lock that the group holds.
+	groupTime = 750 * time.Millisecond
 	// linger is how long a group waits to be filled.
 	linger = 40 * time.Millisecond
-	// apartPause is how long batches are written alone after a group has failed.
+	// apartPause is how long a table's batches are written alone after a group has failed.
 	apartPause = 5 * time.Second
 )
 
@@ -25,12 +29,24 @@ const (
 // transaction. If that fails, for whatever reason, each is written alone.
 type joiner struct {
 	write func(context.Context, ...*sluicev1.Batch) error
+	// turns holds a token for each transaction that is writing.
+	turns chan struct{}
 
-	mu   sync.Mutex
-	open map[runID]*group
+	mu    sync.Mutex
+	open  map[runID]*group
+	paces map[tableName]pace
 	// room is how many more batches may be kept while their workers take others.
-	room       int
+	room int
+}
+
+// pace is what a table's last writes suggest for its next.
+type pace struct {
+	perBatch   time.Duration
 	apartUntil time.Time
+}
+
+func (p pace) allows(batches int) bool {
+	return time.Duration(batches)*p.perBatch <= groupTime && !time.Now().Before(p.apartUntil)
 }
 
 type runID struct{ id, start int64 }
@@ -45,7 +61,8 @@ type group struct {
 }
 
 func newJoiner(workers int, write func(context.Context, ...*sluicev1.Batch) error) *joiner {
-	return &joiner{write: write, open: map[runID]*group{}, room: workers * (groupBatches - 1)}
+	return &joiner{write: write, turns: make(chan struct{}, workers),
+		open: map[runID]*group{}, paces: map[tableName]pace{}, room: workers * (groupBatches - 1)}
 }
 
 // commit writes a batch, with others or alone. It calls next to ask for another.
@@ -66,7 +83,7 @@ func (j *joiner) commit(ctx context.Context, batch *sluicev1.Batch, next func())
 	if <-g.done; g.committed {
 		return nil
 	}
-	return j.write(ctx, batch)
+	return j.writeInTurn(ctx, batch)
 }
 
 // join adds a batch to its run's group, and closes that if the batch is to be its last.
@@ -81,7 +98,7 @@ func (j *joiner) join(batch *sluicev1.Batch) (g *group, last bool) {
 	g.batches, g.rows, g.bytes = append(g.batches, batch), g.rows+rows, g.bytes+bytes
 	full := len(g.batches) == groupBatches || g.rows+rows > groupRows || g.bytes+bytes > groupBytes // with another like it
 	first := place.GetSegment() == 0 && place.GetPage() == 0                                        // most runs have no second page
-	if full || first || j.room == 0 || time.Now().Before(j.apartUntil) {
+	if full || first || j.room == 0 || !j.paces[tableOf(batch)].allows(len(g.batches)+1) {
 		delete(j.open, run)
 		return g, true
 	}
@@ -125,9 +142,25 @@ func (j *joiner) writeGroup(ctx context.Context, g *group) {
 	slices.SortStableFunc(g.batches, func(a, b *sluicev1.Batch) int {
 		return cmp.Compare(a.GetOrigin().GetFetchedAt(), b.GetOrigin().GetFetchedAt())
 	})
-	if g.committed = j.write(ctx, g.batches...) == nil; !g.committed {
-		j.mu.Lock()
-		defer j.mu.Unlock()
-		j.apartUntil = time.Now().Add(apartPause)
+	g.committed = j.writeInTurn(ctx, g.batches...) == nil
+}
+
+// writeInTurn writes once a worker is free, and notes the table's pace.
+func (j *joiner) writeInTurn(ctx context.Context, batches ...*sluicev1.Batch) error {
+	j.turns <- struct{}{}
+	began := time.Now()
+	err := j.write(ctx, batches...)
+	<-j.turns
+
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	table := tableOf(batches[0])
+	p := j.paces[table]
+	if err == nil {
+		p.perBatch = time.Since(began) / time.Duration(len(batches))
+	} else if len(batches) > 1 && !errors.Is(err, write.ErrUnwanted) { // which is found out at once
+		p.apartUntil = time.Now().Add(apartPause)
 	}
+	j.paces[table] = p
+	return err
 }

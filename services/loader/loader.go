@@ -32,10 +32,8 @@ type Config struct {
 
 type loader struct {
 	Config
-	writer *write.Writer
-	joiner *joiner
-	// turns holds a token for each transaction that is writing.
-	turns   chan struct{}
+	writer  *write.Writer
+	joiner  *joiner
 	metrics metrics
 	// committed wakes the closer.
 	committed chan struct{}
@@ -45,9 +43,8 @@ type loader struct {
 
 // Run loads batches until ctx ends, and then finishes or hands back those in hand.
 func Run(ctx context.Context, config Config) error {
-	l := &loader{Config: config, writer: write.New(config.DB), metrics: newMetrics(config.Metrics),
-		turns: make(chan struct{}, max(config.Workers, 1)), committed: make(chan struct{}, 1)}
-	l.joiner = newJoiner(cap(l.turns), l.write)
+	l := &loader{Config: config, writer: write.New(config.DB), metrics: newMetrics(config.Metrics), committed: make(chan struct{}, 1)}
+	l.joiner = newJoiner(max(l.Workers, 1), l.write)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return l.Queue.ConsumeBatches(ctx, l.Workers, l.load) })
 	group.Go(func() error { l.closeRuns(ctx); return nil })
@@ -87,23 +84,31 @@ var errLocked = errors.New("another session holds a lock on the table")
 // lockedPause is how long a locked table is left alone, so that its batches do not keep every worker waiting.
 const lockedPause = 2 * time.Second
 
+type tableName struct{ schema, table string }
+
+func tableOf(batch *sluicev1.Batch) tableName {
+	target := batch.GetTask().GetTarget()
+	return tableName{target.GetSchema(), target.GetTable()}
+}
+
 // write commits batches of one run together.
 func (l *loader) write(ctx context.Context, batches ...*sluicev1.Batch) error {
-	l.turns <- struct{}{}
-	defer func() { <-l.turns }()
-	task := batches[0].GetTask()
-	name := [2]string{task.GetTarget().GetSchema(), task.GetTarget().GetTable()}
+	task, name := batches[0].GetTask(), tableOf(batches[0])
 	if until, ok := l.lockedUntil.Load(name); ok && time.Now().Before(until.(time.Time)) {
 		return errLocked
 	}
 	began := time.Now()
 	receipts, err := l.writer.Write(ctx, batches...)
-	if err == nil {
+	switch {
+	case err == nil:
+		share := time.Since(began) / time.Duration(len(batches))
 		for _, receipt := range receipts {
-			l.metrics.observe(task, receipt.Counts, time.Since(began))
+			l.metrics.observe(task, receipt.Counts, share)
 		}
-	} else if store.Locked(err) && len(batches) == 1 { // several give up soon, and on each other's rows
+	case store.Locked(err):
 		l.lockedUntil.Store(name, time.Now().Add(lockedPause))
+	case len(batches) > 1:
+		l.Log.Debug("batches could not share a transaction", "pipeline", task.GetPipeline(), "task", task.GetName(), "error", err)
 	}
 	return err
 }

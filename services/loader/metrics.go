@@ -22,7 +22,7 @@ func newMetrics(registerer prometheus.Registerer) metrics {
 			Name: "sluice_records_total", Help: "Records committed by this loader, and rows that it marked as deleted.",
 		}, []string{"pipeline", "task", "outcome"}),
 		batchTime: factory.NewHistogram(prometheus.HistogramOpts{
-			Name: "sluice_batch_seconds", Help: "Time taken to commit a batch.",
+			Name: "sluice_batch_seconds", Help: "Time taken to commit a batch, or its share of a shared transaction.",
 		}),
 	}
 }

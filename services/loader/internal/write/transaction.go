@@ -32,6 +32,8 @@ type transaction struct {
 
 	conn   *pgx.Conn
 	unsent *unsent
+	// opened says that it holds its tables.
+	opened bool
 	// swept is the condition under which an earlier sweep covers a row.
 	swept string
 	// habit starts as the run's, and ends as what these batches suggest for the next.
@@ -69,6 +71,7 @@ func (tx *transaction) run(ctx context.Context, db *store.DB) (receipts []store.
 	if err != nil {
 		return nil, err
 	}
+	tx.opened = true
 	apply := tx.apply
 	if tx.how == isolating {
 		apply = tx.isolate

@@ -26,6 +26,9 @@ var ErrUnwanted = errors.New("the batch is not wanted")
 // errStale means that a table has changed since it was bound.
 var errStale = errors.New("the table keeps changing")
 
+// errGaveWay means that several batches met a locked row, for which a lone one may wait long enough.
+var errGaveWay = errors.New("a row is locked")
+
 // maxTries bounds how often a batch starts over for a reason other than an outage.
 const maxTries = 20
 
@@ -71,6 +74,8 @@ func (w *Writer) Write(ctx context.Context, batches ...*sluicev1.Batch) (receipt
 			b.learn(habit)
 		case store.BadData(err) && habit.how != isolating:
 			habit.how = isolating
+		case store.Locked(err) && tx.opened && len(batches) > 1:
+			return nil, errGaveWay
 		default:
 			return nil, fmt.Errorf("write to %s: %w", tx.table, err)
 		}
