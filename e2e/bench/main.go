@@ -57,7 +57,7 @@ func main() {
 	names := flag.String("measure", "", "some of load, sync, scale, window, small, loaders, concurrency, table, csv, log, sources-scale, unchanged, export, pages, checks, history, copy, archive, with commas (default all)")
 	flag.IntVar(&s.rounds, "rounds", 3, "how many times to take each measure")
 	flag.IntVar(&s.records, "records", 500_000, "records in a load; scale and window use ten times and a tenth of this")
-	flag.DurationVar(&s.delay, "delay", 20*time.Millisecond, "added to each round trip to the database, for loaders")
+	flag.DurationVar(&s.delay, "delay", 50*time.Millisecond, "added to each round trip to the database, for loaders")
 	flag.BoolVar(&s.keep, "keep", false, "keep the work folder, with its databases and logs")
 	flag.Parse()
 	if err := run(s, *names); err != nil {
