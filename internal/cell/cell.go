@@ -5,6 +5,7 @@ package cell
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 
 	"github.com/sluice/sluice/proto/sluicev1"
 )
@@ -31,27 +32,51 @@ type Value struct {
 	Text []byte
 }
 
-// Append adds a cell whose value is size bytes of the row's text, from start.
-func Append(cells []byte, field int, kind Kind, start, size int) []byte {
-	cells = binary.AppendUvarint(cells, uint64(field)<<kindBits|uint64(kind))
-	return binary.AppendUvarint(binary.AppendUvarint(cells, uint64(start)), uint64(size))
+// Cells are those of a row in the making. Each is placed by its distance from
+// the one before, which most rows have in common, so that they compress well.
+type Cells struct {
+	Encoded []byte
+	end     int
+}
+
+// Of returns a row's cells, for more to be added. That does not change the row.
+func Of(row *sluicev1.Row) Cells {
+	c := Cells{Encoded: slices.Clip(row.GetCells())}
+	for at := 0; at < len(c.Encoded); {
+		var gap, size int
+		_, at = varint(c.Encoded, at)
+		gap, at = varint(c.Encoded, at)
+		size, at = varint(c.Encoded, at)
+		c.end += signed(gap) + size
+	}
+	return c
+}
+
+// Add adds a cell whose value is size bytes of the row's text, from start.
+func (c *Cells) Add(field int, kind Kind, start, size int) {
+	cells := binary.AppendUvarint(c.Encoded, uint64(field)<<kindBits|uint64(kind))
+	c.Encoded, c.end = binary.AppendUvarint(binary.AppendVarint(cells, int64(start-c.end)), uint64(size)), start+size
 }
 
 // All yields each cell of a row, with the index of its field.
 func All(row *sluicev1.Row) iter.Seq2[int, Value] {
 	return func(yield func(int, Value) bool) {
 		cells, text := row.GetCells(), row.GetText()
-		for at := 0; at < len(cells); {
-			var head, start, size int
+		for at, end := 0, 0; at < len(cells); {
+			var head, gap, size int
 			head, at = varint(cells, at)
-			start, at = varint(cells, at)
+			gap, at = varint(cells, at)
 			size, at = varint(cells, at)
-			if !yield(head>>kindBits, Value{Kind(head & (1<<kindBits - 1)), text[start : start+size]}) {
+			end += signed(gap) + size
+			if !yield(head>>kindBits, Value{Kind(head & (1<<kindBits - 1)), text[end-size : end]}) {
 				return
 			}
 		}
 	}
 }
+
+// signed returns the number that binary.AppendVarint wrote as n.
+func signed(n int) int { return n>>1 ^ -(n & 1) }
 
 // varint is binary.Uvarint, less the checks that keep that from being inlined.
 func varint(cells []byte, at int) (n, next int) {

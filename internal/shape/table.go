@@ -23,7 +23,7 @@ type table struct {
 	record  record
 	start   int // of the record in the body
 	text    []byte
-	cells   []byte
+	cells   cell.Cells
 	claimed []member // those that a column may take by name
 	taken   []choice // for each declared column
 
@@ -55,7 +55,7 @@ func (t *table) reject(text []byte, reason string) *sluicev1.Row {
 // row returns the open record's row.
 func (t *table) row() *sluicev1.Row {
 	t.start, _ = t.record.Span()
-	t.text, t.cells, t.claimed = appendStorableJSON(t.text[:0], t.record.Value), t.cells[:0], t.claimed[:0]
+	t.text, t.cells, t.claimed = appendStorableJSON(t.text[:0], t.record.Value), cell.Cells{Encoded: t.cells.Encoded[:0]}, t.claimed[:0]
 	payloadSize := len(t.text)
 	for _, m := range t.record.top {
 		t.flatten(m)
@@ -64,7 +64,7 @@ func (t *table) row() *sluicev1.Row {
 	hash := t.hasher.sum(t.record.Value, t.record.wrappers)
 
 	row := &t.rowSlab.take(1)[0]
-	row.Hash, row.Cells = t.byteSlab.clone(hash[:]), t.byteSlab.clone(t.cells)
+	row.Hash, row.Cells = t.byteSlab.clone(hash[:]), t.byteSlab.clone(t.cells.Encoded)
 	if row.Text, row.PayloadSize = t.record.Raw(), uint32(payloadSize); bytes.HasPrefix(t.text, row.GetText()) {
 		row.Quotes = uint32(t.start) + 1
 	}
@@ -136,6 +136,6 @@ func (t *table) write(v cell.Value) span {
 
 func (t *table) put(field int, s span) {
 	if s.kind != cell.Null {
-		t.cells = cell.Append(t.cells, field, s.kind, s.start, s.end-s.start)
+		t.cells.Add(field, s.kind, s.start, s.end-s.start)
 	}
 }

@@ -297,7 +297,8 @@ type Row struct {
 	Text        []byte `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
 	PayloadSize uint32 `protobuf:"varint,4,opt,name=payload_size,json=payloadSize,proto3" json:"payload_size,omitempty"`
 	// Three varints for each value that is not null: its field's index shifted
-	// left by three bits plus its kind, then its start and size in text.
+	// left by three bits plus its kind, its signed distance in text from the end
+	// of the value before, and its size.
 	Cells []byte `protobuf:"bytes,5,opt,name=cells,proto3" json:"cells,omitempty"`
 	// Where the record begins in the page's body, plus 1, if text begins with those very bytes.
 	Quotes uint32 `protobuf:"varint,9,opt,name=quotes,proto3" json:"quotes,omitempty"`

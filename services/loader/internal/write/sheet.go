@@ -109,13 +109,15 @@ func (s *sheet) takeLines(parent *sheet, explode int) []*sluicev1.Field {
 		for _, element := range row.GetExploded()[explode].GetRows() {
 			key[len(key)-1] = cell.Value{Kind: cell.Number, Text: strconv.AppendInt(nil, int64(element.GetPosition()), 10)}
 			line := &sluicev1.Row{Position: row.GetPosition(), Hash: element.GetHash(), PayloadSize: element.GetPayloadSize(),
-				Text: slices.Clip(element.GetText()), Cells: slices.Clip(element.GetCells()), Reject: element.GetReject()}
+				Text: slices.Clip(element.GetText()), Reject: element.GetReject()}
+			cells := cell.Of(element)
 			for k, value := range key {
 				if value.Kind != cell.Null {
-					line.Cells = cell.Append(line.Cells, first+k, value.Kind, len(line.Text), len(value.Text))
+					cells.Add(first+k, value.Kind, len(line.Text), len(value.Text))
 					line.Text = append(line.Text, value.Text...)
 				}
 			}
+			line.Cells = cells.Encoded
 			s.rows, s.parents = append(s.rows, line), append(s.parents, i)
 		}
 	}
