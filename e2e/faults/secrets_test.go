@@ -14,7 +14,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/minio/minlz"
 	"github.com/nats-io/nats.go"
 
 	"github.com/sluice/sluice/e2e/rig"
@@ -157,7 +157,7 @@ func wiretap(f *fleet) func() string {
 func decompressed(t *testing.T, body []byte) (plain []byte) {
 	for len(body) > 0 {
 		end := 4 + binary.BigEndian.Uint32(body)
-		block, err := s2.Decode(nil, body[4:end])
+		block, err := minlz.Decode(nil, body[4:end])
 		must(t, err)
 		plain, body = append(plain, block...), body[end:]
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/klauspost/compress/s2"
+	"github.com/minio/minlz"
 	"github.com/nats-io/nats.go"
 	"google.golang.org/protobuf/proto"
 
@@ -15,7 +16,7 @@ import (
 
 const (
 	// format is the version of a message: its headers, and its body. That is four
-	// bytes of length, so many of protobuf compressed as one s2 block, and any
+	// bytes of length, so many of protobuf compressed as one block, and any
 	// enclosure. Raise it for a change that an older process would misread.
 	format       = 1
 	headerFormat = "Sluice-Format"
@@ -43,9 +44,20 @@ func encode(message proto.Message, enclosure []byte) ([]byte, error) {
 		return nil, err
 	}
 	body := buffers.Take(lengthSize + s2.MaxEncodedLen(size) + len(enclosure))
-	block := s2.Encode(body[lengthSize:cap(body)], marshalled)
+	block, err := compress(body[lengthSize:cap(body)], marshalled)
+	if err != nil {
+		return nil, err
+	}
 	body = binary.BigEndian.AppendUint32(body, uint32(len(block)))
 	return append(body[:lengthSize+len(block)], enclosure...), nil
+}
+
+// compress writes MinLZ, or S2 for more than a block of that holds. MinLZ's decoder reads both.
+func compress(dst, plain []byte) ([]byte, error) {
+	if len(plain) > minlz.MaxBlockSize {
+		return s2.Encode(dst, plain), nil
+	}
+	return minlz.Encode(dst, plain, minlz.LevelSuperFast)
 }
 
 // decode fills message, which may point into body and into what it borrows.
@@ -54,11 +66,11 @@ func decode(body []byte, message proto.Message, memory *loan) error {
 		return fmt.Errorf("%w: it is cut off", errDamaged)
 	}
 	end := lengthSize + int(binary.BigEndian.Uint32(body))
-	size, err := s2.DecodedLen(body[lengthSize:end])
+	size, err := minlz.DecodedLen(body[lengthSize:end])
 	if err != nil || size > maxMessage {
 		return fmt.Errorf("%w: its length cannot be right", errDamaged)
 	}
-	marshalled, err := s2.Decode(memory.take(size), body[lengthSize:end])
+	marshalled, err := minlz.Decode(memory.take(size), body[lengthSize:end])
 	if err == nil {
 		err = unmarshal(marshalled, message)
 	}

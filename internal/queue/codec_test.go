@@ -1,9 +1,12 @@
 package queue
 
 import (
+	"bytes"
 	"errors"
+	"math/rand/v2"
 	"testing"
 
+	"github.com/minio/minlz"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sluice/sluice/proto/sluicev1"
@@ -25,6 +28,20 @@ func FuzzDecode(f *testing.F) {
 		must(t, decode(ok(encode(&first, nil)), &second, new(loan)))
 		same(t, &second, &first)
 	})
+}
+
+func TestAPageOfAnySizeComesBack(t *testing.T) {
+	for _, size := range []int{0, 1, minlz.MaxBlockSize - 5, minlz.MaxBlockSize - 4, 3 * minlz.MaxBlockSize} {
+		noise := make([]byte, size)
+		_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+		for _, body := range [][]byte{noise, bytes.Repeat([]byte("a"), size)} {
+			var got sluicev1.Page
+			must(t, decode(ok(encode(&sluicev1.Page{Body: body}, nil)), &got, new(loan)))
+			if !bytes.Equal(got.GetBody(), body) {
+				t.Errorf("%d bytes came back as %d others", size, len(got.GetBody()))
+			}
+		}
+	}
 }
 
 func TestABatchQuotesThePageThatItEncloses(t *testing.T) {

@@ -144,7 +144,7 @@ func TestUnreadableMessagesAreDroppedAndNewerOnesKept(t *testing.T) {
 	q := fresh(t)
 	for _, msg := range []*nats.Msg{
 		{Data: []byte("no header")},
-		{Data: []byte("\x05not s2"), Header: nats.Header{headerFormat: {"1"}}},
+		{Data: []byte("\x05no block"), Header: nats.Header{headerFormat: {"1"}}},
 		{Data: []byte("no manifest"), Header: nats.Header{headerFormat: {"1"}, headerSplit: {"true"}}},
 		{Data: []byte("from the future"), Header: nats.Header{headerFormat: {"2"}}, Subject: "sluice.raw.shop.newer"},
 	} {
