@@ -83,7 +83,19 @@ func (w worker) runMany(ctx context.Context, workers int) error {
 	if ctx.Err() == nil {
 		return errClosed
 	}
+	w.forgetPulls(work)
 	return nil
+}
+
+// forgetPulls has the server drop the pulls that were withdrawn, which it does when
+// it is asked about their consumer. A server that still has any takes 50 ms longer to stop.
+func (w worker) forgetPulls(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, retryStep)
+	defer cancel()
+	_ = w.queue.once(ctx, func(ctx context.Context, l *link) error {
+		_, err := w.consumer(l).Info(ctx)
+		return err
+	})
 }
 
 func (w worker) run(ctx, work context.Context) {

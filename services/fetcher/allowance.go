@@ -19,9 +19,9 @@ const (
 	// leastCost stands for the transaction that even a small page takes.
 	leastCost = 128 << 10
 
-	allowancePoll = 50 * time.Millisecond
+	allowancePoll = 100 * time.Millisecond
 	// pollsPerLossCheck is how long nothing is committed before the queue is asked whether it still has the pages.
-	pollsPerLossCheck = 40
+	pollsPerLossCheck = 20
 )
 
 // allowance slows a run's attempts to the pace of the loaders.
@@ -33,18 +33,18 @@ type allowance struct {
 	mu    sync.Mutex
 	owed  map[store.Page]int
 	spent int
+	// settledAt is when the database was last asked.
+	settledAt time.Time
 }
 
 // spend waits until there is room for a page. One larger than the whole allowance goes alone.
 func (a *allowance) spend(ctx context.Context, page store.Page, size int) error {
 	cost := max(size, leastCost)
 	for polls := 0; !a.take(page, cost); polls++ {
-		if polls > 0 {
-			select {
-			case <-ctx.Done():
-				return ctx.Err()
-			case <-time.After(allowancePoll):
-			}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(a.untilPoll()):
 		}
 		a.settle(ctx, polls%pollsPerLossCheck == pollsPerLossCheck-1)
 	}
@@ -59,6 +59,12 @@ func (a *allowance) take(page store.Page, cost int) bool {
 	}
 	a.owed[page], a.spent = cost, a.spent+cost
 	return true
+}
+
+func (a *allowance) untilPoll() time.Duration {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return allowancePoll - time.Since(a.settledAt)
 }
 
 // settle forgets the pages that have been committed. With checkLoss it forgets
@@ -77,6 +83,7 @@ func (a *allowance) settle(ctx context.Context, checkLoss bool) {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.settledAt = time.Now()
 	for _, page := range settled {
 		a.spent -= a.owed[page]
 		delete(a.owed, page)

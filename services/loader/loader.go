@@ -62,13 +62,7 @@ func (l *loader) load(ctx context.Context, batch *sluicev1.Batch, next func()) e
 		err = l.joiner.commit(ctx, batch, next)
 	}
 	switch {
-	case err == nil:
-		select {
-		case l.committed <- struct{}{}:
-		default:
-		}
-		return nil
-	case errors.Is(err, write.ErrUnwanted):
+	case err == nil, errors.Is(err, write.ErrUnwanted):
 		return nil
 	case store.Outage(err) || errors.Is(err, errLocked) || ctx.Err() != nil:
 		return err
@@ -104,6 +98,10 @@ func (l *loader) write(ctx context.Context, batches ...*sluicev1.Batch) error {
 		share := time.Since(began) / time.Duration(len(batches))
 		for _, receipt := range receipts {
 			l.metrics.observe(task, receipt.Counts, share)
+		}
+		select {
+		case l.committed <- struct{}{}:
+		default:
 		}
 	case store.Locked(err):
 		l.lockedUntil.Store(name, time.Now().Add(lockedPause))
