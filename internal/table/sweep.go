@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/sluice/sluice/internal/store"
 )
@@ -71,8 +72,11 @@ func (s *Sweep) Survey(ctx context.Context, tx pgx.Tx) (err error) {
 	// Two sets of keys are equal when the sums of their hashes are.
 	ofRows, ofEntries := "0", "0"
 	for i, c := range t.Key {
-		ofRows = fmt.Sprintf("hash_array_extended(array[t.%s], %s)", c.Ident(), ofRows)
-		ofEntries = fmt.Sprintf("hash_array_extended(array[l.k%d], %s)", i, ofEntries)
+		hash := "hash_array_extended(array[%s], %s)"
+		if c.Type.OID == pgtype.Int8OID { // the same for the usual key, without the array
+			hash = "hashint8extended(%s, %s)"
+		}
+		ofRows, ofEntries = fmt.Sprintf(hash, "t."+c.Ident(), ofRows), fmt.Sprintf(hash, fmt.Sprint("l.k", i), ofEntries)
 	}
 	s.run.LiveBefore = []int64{0}
 	return tx.QueryRow(ctx, fmt.Sprintf(`select count(*), sum(%s) is not distinct from (select sum(%s) from %s l where %s) from %s t where %s`,
@@ -90,6 +94,10 @@ const mostPlaces = 100_000
 // leaves a row that was added by hand since for the next run.
 func (s *Sweep) Missing(ctx context.Context, tx pgx.Tx) ([]int64, error) {
 	if s.run.Agreed {
+		// By its statistics most entries are old, and the planner would not share out the scan.
+		if _, err := tx.Exec(ctx, "set local parallel_tuple_cost = 0"); err != nil {
+			return nil, err
+		}
 		counts, err := s.find(ctx, tx, fmt.Sprintf("place from %s l, lateral (select t.ctid::text place from %s t where %s and %s limit 1) t where %s and l.seen < %s",
 			s.table.Ledger(), s.table.Ident(), s.table.Entry(), s.inRange, entryIsLive, TimeLiteral(s.run.StartedAt)))
 		if err != nil || s.found != "" { // or else Mark will search the table, and must find no more than was counted
