@@ -101,7 +101,7 @@ func (h *Host) privateNATS(ctx context.Context, databaseID string) (string, erro
 		return "", errNoNATS
 	}
 	if os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(cores + 1) // NATS waits for the disk at each message, and meanwhile holds one of these
+		runtime.GOMAXPROCS(cores + 2) // each stream waits for the disk at each message, and meanwhile holds one of these
 	}
 	url, server, err := h.Private.NATS(ctx, databaseID)
 	if err == nil {

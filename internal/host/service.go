@@ -25,8 +25,8 @@ const (
 // cores is how many the process may use.
 var cores = runtime.GOMAXPROCS(0)
 
-// NormalizerWorkers is a worker for each core, up to four.
-func NormalizerWorkers() int { return min(cores, 4) }
+// NormalizerWorkers is two for each core, as each also waits for NATS's disk, and four at most.
+func NormalizerWorkers() int { return min(2*cores, 4) }
 
 // Service is a program that runs one service.
 type Service struct {
