@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -60,6 +61,33 @@ func TestAWrongGuessAboutABatchChangesNothing(t *testing.T) {
 			w.sql("truncate t")
 			w.replayAll().succeeds()
 			w.expect("select count(*), count(*) filter (where v = 'B') from t where is_delete = 0", "121|1")
+		})
+	}
+}
+
+// Batches that share their statements read all their rows before they write any. A record that
+// changes and changes back between two of them must still end as it was last seen.
+func TestAKeyInTwoBatchesOfATransactionEndsAsLastSeen(t *testing.T) {
+	const pages, steady = 120, 80
+	for name, respelt := range map[string]string{"spelt alike": "%d.5", "spelt another way": "%d.50"} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			var wavering atomic.Bool
+			w.answers(func(r *http.Request) string {
+				switch n, _ := strconv.Atoi(r.FormValue("page")); {
+				case n > pages:
+					return `{"data": []}`
+				case n > steady && n < pages && wavering.Load(): // each page has its own record as it was, and the next page's changed
+					return fmt.Sprintf(`{"data": [{"id": %d.5, "v": "A"}, {"id": `+respelt+`, "v": "B"}]}`, n, n+1)
+				default:
+					return fmt.Sprintf(`{"data": [{"id": %d.5, "v": "A"}]}`, n)
+				}
+			})
+			w.task("paging: {page: page}")
+			w.run().did(fmt.Sprint("inserted=", pages))
+			wavering.Store(true)
+			w.run().succeeds()
+			w.expect("select v, count(*) from t group by v", fmt.Sprint("A|", pages))
 		})
 	}
 }

@@ -28,7 +28,7 @@ const (
 // joiner has the batches of a run that arrive close together share a
 // transaction. If that fails, for whatever reason, each is written alone.
 type joiner struct {
-	write func(context.Context, ...*sluicev1.Batch) error
+	write func(context.Context, ...*write.Batch) error
 	// turns holds a token for each transaction that is writing.
 	turns chan struct{}
 
@@ -53,20 +53,20 @@ type runID struct{ id, start int64 }
 
 type group struct {
 	run         runID
-	batches     []*sluicev1.Batch
+	batches     []*write.Batch
 	rows, bytes int
 
 	done      chan struct{}
 	committed bool
 }
 
-func newJoiner(workers int, write func(context.Context, ...*sluicev1.Batch) error) *joiner {
+func newJoiner(workers int, write func(context.Context, ...*write.Batch) error) *joiner {
 	return &joiner{write: write, turns: make(chan struct{}, workers),
 		open: map[runID]*group{}, paces: map[tableName]pace{}, room: workers * (groupBatches - 1)}
 }
 
 // commit writes a batch, with others or alone. It calls next to ask for another.
-func (j *joiner) commit(ctx context.Context, batch *sluicev1.Batch, next func()) error {
+func (j *joiner) commit(ctx context.Context, batch *write.Batch, next func()) error {
 	g, last := j.join(batch)
 	if !last {
 		defer j.leave()
@@ -87,7 +87,7 @@ func (j *joiner) commit(ctx context.Context, batch *sluicev1.Batch, next func())
 }
 
 // join adds a batch to its run's group, and closes that if the batch is to be its last.
-func (j *joiner) join(batch *sluicev1.Batch) (g *group, last bool) {
+func (j *joiner) join(batch *write.Batch) (g *group, last bool) {
 	place, rows, bytes := batch.GetPlace(), 0, 0
 	weigh(batch.GetRows(), &rows, &bytes)
 	run := runID{place.GetRun(), place.GetRunStart()}
@@ -139,14 +139,14 @@ func (j *joiner) writeGroup(ctx context.Context, g *group) {
 	if len(g.batches) == 1 {
 		return
 	}
-	slices.SortStableFunc(g.batches, func(a, b *sluicev1.Batch) int {
+	slices.SortStableFunc(g.batches, func(a, b *write.Batch) int {
 		return cmp.Compare(a.GetOrigin().GetFetchedAt(), b.GetOrigin().GetFetchedAt())
 	})
 	g.committed = j.writeInTurn(ctx, g.batches...) == nil
 }
 
 // writeInTurn writes once a worker is free, and notes the table's pace.
-func (j *joiner) writeInTurn(ctx context.Context, batches ...*sluicev1.Batch) error {
+func (j *joiner) writeInTurn(ctx context.Context, batches ...*write.Batch) error {
 	j.turns <- struct{}{}
 	began := time.Now()
 	err := j.write(ctx, batches...)

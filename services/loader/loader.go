@@ -59,7 +59,7 @@ func (l *loader) load(ctx context.Context, batch *sluicev1.Batch, next func()) e
 	if batch.GetError() != "" {
 		err = errors.New(batch.GetError())
 	} else {
-		err = l.joiner.commit(ctx, batch, next)
+		err = l.joiner.commit(ctx, l.writer.Take(batch), next)
 	}
 	switch {
 	case err == nil, errors.Is(err, write.ErrUnwanted):
@@ -80,13 +80,13 @@ const lockedPause = 2 * time.Second
 
 type tableName struct{ schema, table string }
 
-func tableOf(batch *sluicev1.Batch) tableName {
+func tableOf(batch *write.Batch) tableName {
 	target := batch.GetTask().GetTarget()
 	return tableName{target.GetSchema(), target.GetTable()}
 }
 
 // write commits batches of one run together.
-func (l *loader) write(ctx context.Context, batches ...*sluicev1.Batch) error {
+func (l *loader) write(ctx context.Context, batches ...*write.Batch) error {
 	task, name := batches[0].GetTask(), tableOf(batches[0])
 	if until, ok := l.lockedUntil.Load(name); ok && time.Now().Before(until.(time.Time)) {
 		return errLocked

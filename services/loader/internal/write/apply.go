@@ -2,11 +2,16 @@ package write
 
 import (
 	"context"
-	"slices"
 
 	"github.com/sluice/sluice/internal/table"
 	"github.com/sluice/sluice/proto/sluicev1"
 )
+
+// part is some sightings of a sheet.
+type part struct {
+	*sheet
+	sightings []*sighting
+}
 
 // apply brings a sheet's table up to date with some of its sightings, and sets their outcomes.
 func (tx *transaction) apply(ctx context.Context, s *sheet, all []*sighting) error {
@@ -26,14 +31,27 @@ func (tx *transaction) apply(ctx context.Context, s *sheet, all []*sighting) err
 	if err := tx.enter(ctx, s, sightings); err != nil {
 		return err
 	}
-	rules := s.rules()
-	for _, g := range sightings {
-		g.action, g.outcome = rules.decide(g)
+	return tx.settle(ctx, part{s, sightings})
+}
+
+// settle decides on sightings that have been entered, and writes them and their
+// lines. Its parts must have the same slots, and no key in common.
+func (tx *transaction) settle(ctx context.Context, parts ...part) error {
+	for _, p := range parts {
+		rules := p.rules()
+		for _, g := range p.sightings {
+			g.action, g.outcome = rules.decide(g)
+		}
 	}
-	if err := tx.write(ctx, s, sightings); err != nil {
+	if err := tx.write(ctx, parts...); err != nil {
 		return err
 	}
-	return tx.applyLines(ctx, s, sightings)
+	for _, p := range parts {
+		if err := tx.applyLines(ctx, p.sheet, p.sightings); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *sheet) rules() rules {
@@ -46,12 +64,11 @@ func (s *sheet) rules() rules {
 
 // enter advances the ledger, and sets each sighting's entry and stored row.
 func (tx *transaction) enter(ctx context.Context, s *sheet, sightings []*sighting) error {
-	switch plain := !s.table.Versioned && !slices.ContainsFunc(sightings, isRejected); {
-	case plain && tx.how == presumeNew && s.table.Unique && s.copyable():
-		tx.enterAsNew(s, sightings)
-		return nil
-	case plain && tx.how == presumeKnown && !s.child && s.plainlyKeyed():
-		return tx.enterAsKnown(ctx, s, sightings)
+	switch {
+	case tx.how == presumeNew && s.mayBeNew(sightings):
+		return tx.enterAsNew(ctx, s, sightings)
+	case tx.how == presumeKnown && s.mayBeKnown(sightings):
+		return tx.enterAsKnown(ctx, part{s, sightings})
 	}
 	if err := tx.advanceAndLookUp(ctx, s, s.keys(sightings)); err != nil {
 		return err
@@ -64,18 +81,22 @@ func (tx *transaction) enter(ctx context.Context, s *sheet, sightings []*sightin
 
 // write carries out the sightings' actions. New rows are copied straight into
 // the table; the rest takes one more round trip.
-func (tx *transaction) write(ctx context.Context, s *sheet, sightings []*sighting) error {
-	encoder := s.encoder(tx.how != isolating)
-	pending := needsTuple
+func (tx *transaction) write(ctx context.Context, parts ...part) error {
+	s, pending := parts[0].sheet, needsTuple
 	if s.copyable() {
 		pending &^= insert
-		if err := tx.copyIn(ctx, encoder, calling(sightings, insert)); err != nil {
+	}
+	var sightings []*sighting
+	var tuples []byte
+	for _, p := range parts {
+		encoder := p.encoder(tx.how != isolating)
+		if err := tx.copyIn(ctx, encoder, calling(p.sightings, insert&^pending)); err != nil {
 			return err
 		}
-	}
-	var tuples []byte
-	for _, g := range calling(sightings, pending) {
-		tuples = encoder.appendTuple(tuples, g)
+		for _, g := range calling(p.sightings, pending) {
+			tuples = encoder.appendTuple(tuples, g)
+		}
+		sightings = append(sightings, calling(p.sightings, pending|remark)...)
 	}
 	statements := s.noteFormerDays(sightings)
 	for _, w := range []struct {
@@ -88,13 +109,13 @@ func (tx *transaction) write(ctx context.Context, s *sheet, sightings []*sightin
 		if chosen := calling(sightings, w.action&pending); len(chosen) > 0 {
 			in := newInput(s.Slots, chosen, func(g *sighting) []byte { return g.tuple })
 			if sql := w.sql(in); sql != "" {
-				statements = append(statements, statement{sql: sql, in: in, each: func(row [][]byte) { s.wrote(in.sighting(row[0]), w.action) }})
+				statements = append(statements, statement{sql: sql, in: in, each: func(row [][]byte) { in.sighting(row[0]).wrote(w.action) }})
 			}
 		}
 	}
 	if chosen := calling(sightings, remark); len(chosen) > 0 {
 		in := s.keys(chosen)
-		statements = append(statements, statement{sql: s.sqlToRemark(in, tx.swept), in: in, each: func(row [][]byte) { s.wrote(in.sighting(row[0]), remark) }})
+		statements = append(statements, statement{sql: s.sqlToRemark(in, tx.swept), in: in, each: func(row [][]byte) { in.sighting(row[0]).wrote(remark) }})
 	}
 	return tx.execute(ctx, statements...)
 }
@@ -129,7 +150,7 @@ func (tx *transaction) reshapeFromPayload(ctx context.Context, s *sheet, all []*
 			g.action, g.outcome = reshape, unchanged
 		}
 	}
-	return tx.write(ctx, s, all)
+	return tx.write(ctx, part{s, all})
 }
 
 func isRejected(g *sighting) bool { return g.rejection != "" }

@@ -49,11 +49,14 @@ func (b *binding) ofRun(place *sluicev1.Place) *bound {
 }
 
 // prepareAll lays out batches of one run. A later one may leave the sheets before it out of date.
-func (b *binding) prepareAll(ctx context.Context, db *store.DB, batches []*sluicev1.Batch) (sheets []*sheet, err error) {
+func (b *binding) prepareAll(ctx context.Context, db *store.DB, batches []*Batch) (sheets []*sheet, err error) {
 	for _, batch := range batches {
-		s, err := b.prepare(ctx, db, batch)
-		if err != nil {
-			return nil, err
+		s := batch.laidOut
+		if batch.laidOut = nil; s == nil || s.table != b.ofRun(batch.GetPlace()).table { // a try leaves its marks on a sheet
+			if s, err = b.prepare(ctx, db, batch.Batch); err != nil {
+				return nil, err
+			}
+			s.all = s.sight()
 		}
 		sheets = append(sheets, s)
 	}

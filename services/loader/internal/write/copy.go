@@ -4,20 +4,20 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"sync"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/sluice/sluice/internal/spare"
 )
 
-// unsent is what a transaction puts off until its next statement, since no
-// answer is needed. So the new rows of all its batches can share one COPY.
-type unsent struct {
-	// entries add keys to ledgers.
-	entries []statement
-	// data is so many rows for a binary COPY into a table's columns.
-	into string
-	data []byte
-	rows int
-	// copied are to be called if the table takes them all.
-	copied []func()
+// copying is a binary COPY that has yet to be sent.
+type copying struct {
+	table, columns string
+	data           []byte
+	rows           int
+	// witnesses are noted as written if the table takes all the rows.
+	witnesses []*sighting
 }
 
 const (
@@ -30,15 +30,22 @@ const (
 	unbuffered = 2000
 )
 
-var unsents = sync.Pool{New: func() any { return new(unsent) }}
+var spareData = spare.Slices[byte]{Most: 16 << 20}
 
-func newUnsent() *unsent { return unsents.Get().(*unsent) }
-
-func (u *unsent) reset() { *u = unsent{data: u.data[:0]} }
-
-func (u *unsent) release() {
-	u.reset()
-	unsents.Put(u)
+// copyInto returns the COPY that is to take more rows for a table's columns.
+// A table's first comes before those of its children, and so do all its rows.
+func (tx *transaction) copyInto(ctx context.Context, table, columns string) (*copying, error) {
+	if i := slices.IndexFunc(tx.unsent, func(c *copying) bool { return c.table == table }); i >= 0 {
+		if tx.unsent[i].columns == columns {
+			return tx.unsent[i], nil
+		}
+		if err := tx.flush(ctx); err != nil {
+			return nil, err
+		}
+	}
+	c := &copying{table: table, columns: columns, data: append(spareData.Take(0), copyHeader...)}
+	tx.unsent = append(tx.unsent, c)
+	return c, nil
 }
 
 // copyIn inserts the sightings' rows, by the next flush at the latest.
@@ -46,45 +53,61 @@ func (tx *transaction) copyIn(ctx context.Context, e *encoder, sightings []*sigh
 	if len(sightings) == 0 {
 		return nil
 	}
-	u, into := tx.unsent, fmt.Sprintf("%s (%s)", e.table.Ident(), e.columns())
-	if u.rows > 0 && u.into != into {
-		if err := tx.flush(ctx); err != nil {
-			return err
-		}
+	c, err := tx.copyInto(ctx, e.table.Ident(), e.columns())
+	if err != nil {
+		return err
 	}
-	if u.rows == 0 {
-		u.into, u.data = into, append(u.data, copyHeader...)
+	if c.rows == 0 { // room for every batch, each value being there twice
+		c.data = slices.Grow(c.data, len(tx.sheets)*2*textSize(sightings))
 	}
 	for _, g := range sightings {
-		u.data = e.appendTuple(be.AppendUint16(u.data, uint16(len(e.Slots))), g)
+		c.data = e.appendTuple(be.AppendUint16(c.data, uint16(len(e.Slots))), g)
 		g.outcome = inserted
 	}
-	u.rows += len(sightings)
-	u.copied = append(u.copied, func() { e.wrote(sightings[0], insert) })
+	c.rows, c.witnesses = c.rows+len(sightings), append(c.witnesses, sightings[0])
 	if tx.how == isolating { // a refusal must be laid to these rows
 		return tx.flush(ctx)
 	}
 	return nil
 }
 
-// flush sends what has been put off.
-func (tx *transaction) flush(ctx context.Context) error {
-	u, conn := tx.unsent, tx.conn.PgConn()
-	defer u.reset()
-	if err := execute(ctx, conn, u.entries...); err != nil || u.rows == 0 {
-		return err
+func textSize(sightings []*sighting) (size int) {
+	for _, g := range sightings {
+		size += len(g.row.GetText())
 	}
-	sql := "copy " + u.into + " from stdin (format binary)"
-	if u.rows <= unbuffered {
+	return size
+}
+
+func (c *copying) send(ctx context.Context, conn *pgconn.PgConn) error {
+	sql := fmt.Sprintf("copy %s (%s) from stdin (format binary)", c.table, c.columns)
+	if c.rows <= unbuffered {
 		sql += " where random() is not null"
 	}
-	done, err := conn.CopyFrom(ctx, bytes.NewReader(append(u.data, copyTrailer...)), sql)
-	if err == nil && done.RowsAffected() == int64(u.rows) { // else a trigger has dropped some
-		for _, copied := range u.copied {
-			copied()
+	done, err := conn.CopyFrom(ctx, bytes.NewReader(append(c.data, copyTrailer...)), sql)
+	if err == nil && done.RowsAffected() == int64(c.rows) { // else a trigger has dropped some
+		for _, g := range c.witnesses {
+			g.wrote(insert)
 		}
 	}
 	return err
+}
+
+// flush sends what has been put off.
+func (tx *transaction) flush(ctx context.Context) error {
+	defer tx.discardUnsent()
+	for _, c := range tx.unsent {
+		if err := c.send(ctx, tx.conn.PgConn()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (tx *transaction) discardUnsent() {
+	for _, c := range tx.unsent {
+		spareData.Give(c.data)
+	}
+	tx.unsent = nil
 }
 
 // execute runs statements, after what has been put off.

@@ -11,7 +11,8 @@ import (
 )
 
 // wrote notes that a statement has written a sighting's row.
-func (s *sheet) wrote(g *sighting, by action) {
+func (g *sighting) wrote(by action) {
+	s := g.sheet
 	if by == insert || by == restore {
 		g.outcome = inserted
 	} else if g.outcome != inserted {
@@ -33,7 +34,7 @@ func (s *sheet) wrote(g *sighting, by action) {
 
 func (s *sheet) receipt(sightings []*sighting) store.Receipt {
 	r := store.Receipt{Witness: s.witness, Keys: s.keyTexts(sightings)}
-	counts := map[outcome]*int64{skipped: &r.Skipped, unchanged: &r.Unchanged, inserted: &r.Inserted, updated: &r.Updated}
+	counts := [...]*int64{skipped: &r.Skipped, unchanged: &r.Unchanged, inserted: &r.Inserted, updated: &r.Updated}
 	for _, g := range sightings {
 		before := len(r.Rejects)
 		r.Rejects = s.appendRejects(r.Rejects, g)

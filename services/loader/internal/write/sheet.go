@@ -19,6 +19,7 @@ type sheet struct {
 	*table.Layout
 	batch     *sluicev1.Batch
 	rows      []*sluicev1.Row
+	all       []*sighting // by row, except in a child
 	fetchedAt time.Time
 	refused   table.Refused
 	warnings  []string

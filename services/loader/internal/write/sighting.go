@@ -20,7 +20,8 @@ import (
 
 // sighting is one record of a batch on its way to the table.
 type sighting struct {
-	row *sluicev1.Row
+	sheet *sheet
+	row   *sluicev1.Row
 	// key is the key's columns as they are sent, or nil if it is unreadable.
 	key []byte
 	// flagged reports that the record says that it is deleted.
@@ -52,16 +53,16 @@ const (
 
 var boolean = column.Type{OID: pgtype.BoolOID}
 
-// sightings reads as much of each row as it takes to find its key, and to know
+// sight reads as much of each row as it takes to find its key, and to know
 // whether it can load. The rest is read only if the row is to be written.
-func (s *sheet) sightings() []*sighting {
+func (s *sheet) sight() []*sighting {
 	memory, all := make([]sighting, len(s.rows)), make([]*sighting, len(s.rows))
 	flag := s.slot(table.IsDelete)
 	var keys []byte
 	var scratch [8]byte
 	for i, row := range s.rows {
 		g := &memory[i]
-		g.row, g.rejection, all[i] = row, row.GetReject(), g
+		g.sheet, g.row, g.rejection, all[i] = s, row, row.GetReject(), g
 		if g.rejection != "" {
 			continue
 		}
@@ -76,7 +77,7 @@ func (s *sheet) sightings() []*sighting {
 		}
 	}
 	for c, child := range s.children {
-		for i, line := range child.sightings() {
+		for i, line := range child.sight() {
 			parent := all[child.parents[i]]
 			if parent.lines == nil {
 				parent.lines = make([][]*sighting, len(s.children))

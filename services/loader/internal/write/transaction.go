@@ -30,8 +30,9 @@ type transaction struct {
 	sheets []*sheet
 	how    method
 
-	conn   *pgx.Conn
-	unsent *unsent
+	conn *pgx.Conn
+	// unsent are put off until the next statement, so that all the batches can share them.
+	unsent []*copying
 	// opened says that it holds its tables.
 	opened bool
 	// swept is the condition under which an earlier sweep covers a row.
@@ -54,17 +55,13 @@ func (tx *transaction) run(ctx context.Context, db *store.DB) (receipts []store.
 	if slices.ContainsFunc(tx.sheets, func(s *sheet) bool { return s.table != tx.table }) {
 		return nil, errStale
 	}
-	var sightings [][]*sighting // by sheet
-	for _, s := range tx.sheets {
-		sightings = append(sightings, s.sightings())
-	}
 	conn, err := db.Acquire(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Release()
-	tx.conn, tx.unsent = conn.Conn(), newUnsent()
-	defer tx.unsent.release()
+	tx.conn = conn.Conn()
+	defer tx.discardUnsent()
 	defer tx.rollBack(ctx)
 
 	unfilled, err := tx.begin(ctx)
@@ -72,26 +69,39 @@ func (tx *transaction) run(ctx context.Context, db *store.DB) (receipts []store.
 		return nil, err
 	}
 	tx.opened = true
-	apply := tx.apply
-	if tx.how == isolating {
-		apply = tx.isolate
+	if err := tx.applyAll(ctx); err != nil {
+		return nil, err
 	}
-	for i, s := range tx.sheets {
-		if err := apply(ctx, s, sightings[i]); err != nil {
-			return nil, err
-		}
-		if err := tx.noteChanges(ctx, s, sightings[i]); err != nil {
+	for _, s := range tx.sheets {
+		if err := tx.noteChanges(ctx, s, s.all); err != nil {
 			return nil, err
 		}
 	}
 	if err := tx.flush(ctx); err != nil {
 		return nil, err
 	}
-	for i, s := range tx.sheets {
-		receipts = append(receipts, s.receipt(sightings[i]))
+	var all []*sighting
+	for _, s := range tx.sheets {
+		receipts, all = append(receipts, s.receipt(s.all)), append(all, s.all...)
 	}
-	tx.habit.how = suitingMethod(tx.mode(), slices.Concat(sightings...))
+	tx.habit.how = suitingMethod(tx.mode(), all)
 	return receipts, tx.commit(ctx, receipts, unfilled)
+}
+
+func (tx *transaction) applyAll(ctx context.Context) error {
+	if tx.mayJoin() {
+		return tx.applyJoined(ctx)
+	}
+	apply := tx.apply
+	if tx.how == isolating {
+		apply = tx.isolate
+	}
+	for _, s := range tx.sheets {
+		if err := apply(ctx, s, s.all); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (tx *transaction) mode() sluicev1.Mode { return tx.sheets[0].batch.GetMode() }

@@ -47,6 +47,10 @@ func appendBool(dst []byte, b bool) []byte {
 	return append(dst, 0)
 }
 
+func appendTimestamp(dst []byte, at time.Time) []byte {
+	return be.AppendUint64(be.AppendUint32(dst, 8), uint64(at.UnixMicro()-epoch))
+}
+
 func readBool(wire []byte) bool { return len(wire) == 1 && wire[0] == 1 }
 
 func readTimestamp(wire []byte) time.Time {

@@ -47,10 +47,26 @@ func New(db *store.DB) *Writer {
 	return &Writer{db: db, bindings: map[taskName]*binding{}}
 }
 
+// Batch is one that a Writer has taken in.
+type Batch struct {
+	*sluicev1.Batch
+	laidOut *sheet
+}
+
+// Take does what can be done about a batch without the database. That is
+// quickest just after it was unpacked, while the processor still has it at hand.
+func (w *Writer) Take(batch *sluicev1.Batch) *Batch {
+	s := w.binding(batch.GetTask()).ofRun(batch.GetPlace()).layOut(batch)
+	if s != nil {
+		s.all = s.sight()
+	}
+	return &Batch{batch, s}
+}
+
 // Write commits batches of one run with their receipts, in one transaction.
 // For a single batch, an error that is no store.Outage, nor ErrUnwanted, means
 // that the table cannot be written. Of several, each may yet succeed alone.
-func (w *Writer) Write(ctx context.Context, batches ...*sluicev1.Batch) (receipts []store.Receipt, err error) {
+func (w *Writer) Write(ctx context.Context, batches ...*Batch) (receipts []store.Receipt, err error) {
 	task := batches[0].GetTask()
 	b := w.binding(task)
 	habit := b.habitOf(batches[0].GetPlace().GetRun())
@@ -70,7 +86,7 @@ func (w *Writer) Write(ctx context.Context, batches ...*sluicev1.Batch) (receipt
 		case errors.Is(err, errStale) || store.Missing(err):
 			b.forget(tx.table)
 		case store.BadData(err) && habit.how == presumeNew, errors.Is(err, errNotKnown):
-			habit.how, habit.close = ordinary, false
+			habit.how, habit.close, habit.apart = ordinary, false, tx.habit.apart
 			b.learn(habit)
 		case store.BadData(err) && habit.how != isolating:
 			habit.how = isolating
