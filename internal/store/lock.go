@@ -30,6 +30,11 @@ func (l Lock) Take(ctx context.Context, tx Querier, id int64) error {
 	return err
 }
 
+// TakeOn returns the statement that is Take for the id that a query finds.
+func (l Lock) TakeOn(query string) string {
+	return fmt.Sprintf(`select pg_advisory_xact_lock(%d, (%s))`, l, query)
+}
+
 // Share returns the statement that takes a share of the lock on id.
 func (l Lock) Share(id int64) string {
 	return fmt.Sprintf(`select pg_advisory_xact_lock_shared(%d, %d)`, l, int32(id))

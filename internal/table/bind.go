@@ -37,28 +37,21 @@ type registration struct {
 	filled               bool
 }
 
+// isOf reports whether the ledger describes the table as it is.
+func (r registration) isOf(t *Table) bool {
+	names, types := t.keyDefinition()
+	return r.oid == t.oid && slices.Equal(r.keyColumns, names) && slices.Equal(r.keyTypes, types)
+}
+
 func bind(ctx context.Context, tx pgx.Tx, task *sluicev1.Task) (*Table, error) {
-	id, err := register(ctx, tx, task.GetTarget())
-	if err == nil {
-		err = store.LockTable.Take(ctx, tx, int64(id))
-	}
-	if err != nil {
-		return nil, err
-	}
-	t, err := Describe(ctx, tx, task)
-	if err != nil {
-		return nil, err
-	}
-	t.id = id
-	was, err := t.readRegistration(ctx, tx)
+	t, was, err := describeRegistered(ctx, tx, task, true)
 	if err != nil {
 		return nil, err
 	}
 	changes, err := t.reconcile(ctx, tx, was)
 	if err == nil && changes.Len() > 0 {
-		if err = tx.SendBatch(ctx, changes).Close(); err == nil {
-			_, err = t.readRegistration(ctx, tx)
-		}
+		t.queueRegistration(changes, &was)
+		err = tx.SendBatch(ctx, changes).Close()
 	}
 	if err == nil && t.Tracked() {
 		err = t.openChangeLog(ctx, tx)
@@ -69,23 +62,30 @@ func bind(ctx context.Context, tx pgx.Tx, task *sluicev1.Task) (*Table, error) {
 	return t, nil
 }
 
-func register(ctx context.Context, tx pgx.Tx, target *sluicev1.Target) (id int32, err error) {
-	batch := &pgx.Batch{}
+// describeRegistered is Describe for a table that it first registers, and may lock. That is all one round trip.
+func describeRegistered(ctx context.Context, tx pgx.Tx, task *sluicev1.Task, lock bool) (t *Table, r registration, err error) {
+	if t, err = New(task); err != nil {
+		return nil, r, err
+	}
+	batch, schema, name := &pgx.Batch{}, t.target().GetSchema(), t.target().GetTable()
 	batch.Queue(`insert into sluice.tables (schema_name, table_name) select $1, $2
-		where not exists (select from sluice.tables where (schema_name, table_name) = ($1, $2)) on conflict do nothing`,
-		target.GetSchema(), target.GetTable())
-	batch.Queue(`select id from sluice.tables where (schema_name, table_name) = ($1, $2)`, target.GetSchema(), target.GetTable()).
-		QueryRow(func(row pgx.Row) error { return row.Scan(&id) })
-	return id, tx.SendBatch(ctx, batch).Close()
+		where not exists (select from sluice.tables where (schema_name, table_name) = ($1, $2)) on conflict do nothing`, schema, name)
+	if lock {
+		batch.Queue(store.LockTable.TakeOn(`select id from sluice.tables where (schema_name, table_name) = ($1, $2)`), schema, name)
+	}
+	t.queueRegistration(batch, &r)
+	err = t.describe(ctx, tx, batch)
+	return t, r, err
 }
 
-func (t *Table) readRegistration(ctx context.Context, tx pgx.Tx) (r registration, err error) {
-	var emptiedAt, resetAt store.Time
-	err = tx.QueryRow(ctx, `select coalesce(relation::oid, 0), key_columns, key_types, filled, made, revision, emptied_at, reset_at
-		from sluice.tables where id = $1`, t.id).
-		Scan(&r.oid, &r.keyColumns, &r.keyTypes, &r.filled, &t.made, &t.revision, &emptiedAt, &resetAt)
-	t.EmptiedAt, t.ResetAt = emptiedAt.Time, resetAt.Time
-	return r, err
+func (t *Table) queueRegistration(to *pgx.Batch, r *registration) {
+	to.Queue(`select id, coalesce(relation::oid, 0), key_columns, key_types, filled, made, revision, emptied_at, reset_at
+		from sluice.tables where (schema_name, table_name) = ($1, $2)`, t.target().GetSchema(), t.target().GetTable()).QueryRow(func(row pgx.Row) error {
+		var emptiedAt, resetAt store.Time
+		err := row.Scan(&t.id, &r.oid, &r.keyColumns, &r.keyTypes, &r.filled, &t.made, &t.revision, &emptiedAt, &resetAt)
+		t.EmptiedAt, t.ResetAt = emptiedAt.Time, resetAt.Time
+		return err
+	})
 }
 
 // reconcile returns the statements that make the records true of the table as it is.
@@ -97,7 +97,7 @@ func (t *Table) reconcile(ctx context.Context, tx pgx.Tx, was registration) (*pg
 			return nil, err
 		}
 	}
-	if was.oid != t.oid || !slices.Equal(was.keyColumns, names) || !slices.Equal(was.keyTypes, types) {
+	if !was.isOf(t) {
 		changes.Queue(`drop table if exists ` + t.Ledger() + `, ` + t.ChangeLog())
 		if t.Exists {
 			changes.Queue(t.createLedger(types))

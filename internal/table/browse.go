@@ -28,10 +28,12 @@ func Look(ctx context.Context, tx pgx.Tx, task *sluicev1.Task) (*Table, error) {
 	if errors.Is(err, pgx.ErrNoRows) {
 		return t, nil
 	}
-	if err == nil {
-		_, err = t.readRegistration(ctx, tx)
+	if err != nil {
+		return t, err
 	}
-	return t, err
+	batch := &pgx.Batch{}
+	t.queueRegistration(batch, new(registration))
+	return t, tx.SendBatch(ctx, batch).Close()
 }
 
 // ColumnReport is a column as users see it.

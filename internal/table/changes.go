@@ -3,7 +3,6 @@ package table
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -83,18 +82,11 @@ func (c *Changes) Drain(ctx context.Context, tx pgx.Tx) error {
 // Observe is Bind for a transaction that may last long and writes no row of
 // the table. It does not hold up the batches of tasks that share the table.
 func Observe(ctx context.Context, tx pgx.Tx, task *sluicev1.Task) (*Table, error) {
-	t, err := Describe(ctx, tx, task)
+	t, was, err := describeRegistered(ctx, tx, task, false)
 	if err != nil {
 		return nil, err
 	}
-	if t.id, err = register(ctx, tx, task.GetTarget()); err != nil {
-		return nil, err
-	}
-	was, err := t.readRegistration(ctx, tx)
-	if err != nil {
-		return nil, err
-	}
-	if names, types := t.keyDefinition(); was.oid != t.oid || !slices.Equal(was.keyColumns, names) || !slices.Equal(was.keyTypes, types) {
+	if !was.isOf(t) {
 		return Bind(ctx, tx, task)
 	}
 	if t.Tracked() {

@@ -25,8 +25,15 @@ func Describe(ctx context.Context, tx pgx.Tx, task *sluicev1.Task) (*Table, erro
 	if err != nil {
 		return nil, err
 	}
+	if err := t.describe(ctx, tx, &pgx.Batch{}); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// describe sends its queries at the end of a batch.
+func (t *Table) describe(ctx context.Context, tx pgx.Tx, batch *pgx.Batch) error {
 	var kind string
-	batch := &pgx.Batch{}
 	batch.Queue(`select oid, relkind::text, relrowsecurity, coalesce(obj_description(oid, 'pg_class'), ''), sluice.signature(oid),
 		(select count(*) from pg_attribute where attrelid = c.oid and attisdropped)
 		from pg_class c where oid = to_regclass($1)`, t.Ident()).QueryRow(func(row pgx.Row) error {
@@ -46,20 +53,20 @@ func Describe(ctx context.Context, tx pgx.Tx, task *sluicev1.Task) (*Table, erro
 	})
 	t.queueFields(batch)
 	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
-		return nil, fmt.Errorf("describe %s: %w", t, err)
+		return fmt.Errorf("describe %s: %w", t, err)
 	}
 	if t.Exists = t.oid != 0; !t.Exists {
-		return t, nil
+		return nil
 	}
 	if kind != "r" && kind != "p" {
-		return nil, fmt.Errorf("%s is not a table. Give the task another table", t)
+		return fmt.Errorf("%s is not a table. Give the task another table", t)
 	}
 	if kind == "p" {
 		if err := t.describePartitions(ctx, tx); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return t, t.resolveKey()
+	return t.resolveKey()
 }
 
 const columnsSQL = `

@@ -95,24 +95,34 @@ func idents(names []string) string {
 }
 
 func (t *Table) create(ctx context.Context, tx pgx.Tx, c Change) error {
-	schema := pgx.Identifier{t.target().GetSchema()}.Sanitize()
-	var missing bool
-	// Tasks that start together may all want the schema. Only one that makes it needs the right to.
-	if err := store.LockTable.Take(ctx, tx, 0); err != nil {
+	if err := t.ensureSchema(ctx, tx); err != nil {
 		return err
 	}
-	if err := tx.QueryRow(ctx, `select not exists (select from pg_namespace where nspname = $1)`, t.target().GetSchema()).Scan(&missing); err != nil {
-		return err
-	}
-	batch := &pgx.Batch{}
-	if missing {
-		batch.Queue("create schema " + schema)
-	}
-	batch.Queue(`update sluice.tables set made = true where id = $1`, t.id)
-	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
+	if _, err := tx.Exec(ctx, `update sluice.tables set made = true where id = $1`, t.id); err != nil {
 		return err
 	}
 	return t.make(ctx, tx, c)
+}
+
+// ensureSchema makes the table's schema only if it is missing, since that needs a right of its own.
+// Tasks that start together take turns to look again, and otherwise make their tables side by side.
+func (t *Table) ensureSchema(ctx context.Context, tx pgx.Tx) error {
+	name := t.target().GetSchema()
+	missing := func() (missing bool, err error) {
+		err = tx.QueryRow(ctx, `select not exists (select from pg_namespace where nspname = $1)`, name).Scan(&missing)
+		return missing, err
+	}
+	if so, err := missing(); !so || err != nil {
+		return err
+	}
+	if err := store.LockTable.Take(ctx, tx, 0); err != nil {
+		return err
+	}
+	if so, err := missing(); !so || err != nil {
+		return err
+	}
+	_, err := tx.Exec(ctx, "create schema "+pgx.Identifier{name}.Sanitize())
+	return err
 }
 
 func (e Evolution) widen(ctx context.Context, t *Table, r Definition) error {
