@@ -67,20 +67,20 @@ func TestPagesThatShareATransactionLoadAsTheyWouldAlone(t *testing.T) {
 }
 
 // Each page has the two keys of an earlier one, in an order that turns with
-// every four pages. Slow writes make sure that the groups meet.
+// every eight pages. Slow writes make sure that the groups meet.
 func TestGroupsThatLockKeysInOppositeOrdersGiveWay(t *testing.T) {
 	w := bareWorld(t)
 	w.sql(`create table t (id bigint primary key, page int, content_hash text);
 		create function dawdle() returns trigger language plpgsql as $$ begin perform pg_sleep(0.01); return new; end $$;
 		create trigger dawdle before insert or update on t for each row execute function dawdle()`)
 	var records []string
-	for page, pair := range strings.Fields("5  1 2 3 4  4 3 2 1  1 2 3 4  4 3 2 1") {
+	for page, pair := range strings.Fields("9" + strings.Repeat("  1 2 3 4 5 6 7 8  8 7 6 5 4 3 2 1", 2)) {
 		records = append(records, fmt.Sprintf(`{"id": %s0, "page": %d}`, pair, page), fmt.Sprintf(`{"id": %s1, "page": %d}`, pair, page))
 	}
 	w.has(records...)
 	w.task(paged)
-	if got := w.backlogged(17).succeeds().Counts; got.Fetched != 34 || got.Inserted != 10 {
+	if got := w.backlogged(33).succeeds().Counts; got.Fetched != 66 || got.Inserted != 18 {
 		t.Fatalf("%+v", got)
 	}
-	w.expect("select string_agg(page::text, ' ' order by id) from t", "16 16 15 15 14 14 13 13 0 0")
+	w.expect("select string_agg(page::text, ' ' order by id) from t", "32 32 31 31 30 30 29 29 28 28 27 27 26 26 25 25 0 0")
 }

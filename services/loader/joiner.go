@@ -13,13 +13,13 @@ import (
 )
 
 const (
-	// A group has at most so many batches, and is about as large as the largest that a page can yield.
-	groupBatches = 4
-	groupRows    = 5000
-	groupBytes   = 2 << 20
+	// A group has at most so many batches, and is about twice the largest that a page can yield.
+	groupBatches = 8
+	groupRows    = 10_000
+	groupBytes   = 4 << 20
 	// groupTime is less than another writer waits for a lock that the group holds.
 	groupTime = 750 * time.Millisecond
-	// linger is how long a group waits to be filled.
+	// linger is how long a group waits for its next batch.
 	linger = 40 * time.Millisecond
 	// apartPause is how long a table's batches are written alone after a group has failed.
 	apartPause = 5 * time.Second
@@ -74,7 +74,7 @@ func (j *joiner) commit(ctx context.Context, batch *write.Batch, next func()) er
 		select {
 		case <-g.done:
 		case <-time.After(linger):
-			last = j.close(g)
+			last = j.close(g, batch)
 		}
 	}
 	if last {
@@ -123,11 +123,11 @@ func (j *joiner) leave() {
 	j.room++
 }
 
-// close ends a group's wait for batches. It returns false if that has ended already.
-func (j *joiner) close(g *group) bool {
+// close ends a group's wait, unless that has ended already or a batch has come since the one given.
+func (j *joiner) close(g *group, latest *write.Batch) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.open[g.run] != g {
+	if j.open[g.run] != g || g.batches[len(g.batches)-1] != latest {
 		return false
 	}
 	delete(j.open, g.run)
