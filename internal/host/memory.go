@@ -9,13 +9,14 @@ import (
 )
 
 // leastMemory is what the Go runtime may hold however little is live.
-const leastMemory = 200 << 20
+const leastMemory = 256 << 20
 
 // holdMemory keeps the heap near leastMemory until ctx ends, unless the user has tuned the collector.
 //
 // An embedded NATS caches blocks until a collection drops them, so a heap that
 // may double grows with the length of a run. A fixed limit would instead collect
 // without pause once large pages filled it, so this one rises with what is live.
+// It rises by little, because dropped blocks still count as live for one more collection.
 func holdMemory(ctx context.Context) {
 	if os.Getenv("GOMEMLIMIT") != "" || os.Getenv("GOGC") != "" {
 		return
@@ -27,4 +28,4 @@ func holdMemory(ctx context.Context) {
 	}
 }
 
-func memoryLimit(live int64) int64 { return max(leastMemory, live+live/2) }
+func memoryLimit(live int64) int64 { return max(leastMemory, live+live/4) }
