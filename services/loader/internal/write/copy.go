@@ -1,28 +1,36 @@
 package write
 
 import (
-	"bytes"
+	"bufio"
 	"context"
 	"fmt"
+	"io"
 	"slices"
+	"sync"
 
 	"github.com/jackc/pgx/v5/pgconn"
-
-	"github.com/sluice/sluice/internal/spare"
 )
 
 // copying is a binary COPY that has yet to be sent.
 type copying struct {
 	table, columns string
-	data           []byte
-	rows           int
-	// witnesses are noted as written if the table takes all the rows.
-	witnesses []*sighting
+	shares         []share
+}
+
+// share is what one sheet has for a COPY.
+type share struct {
+	sightings []*sighting
+	// appendRow appends a row's number of cells, and those.
+	appendRow func(dst []byte, g *sighting) []byte
+	// witnessed has its first row noted as written, if the table takes all the rows.
+	witnessed bool
 }
 
 const (
 	copyHeader  = "PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00"
 	copyTrailer = "\xff\xff"
+	// copyChunk is the most that pgconn sends in one message.
+	copyChunk = 64<<10 - 5
 
 	// unbuffered is the most rows that are copied one at a time. PostgreSQL takes time
 	// quadratic in its first thousand rows to set up the buffer of a COPY, which only
@@ -30,22 +38,20 @@ const (
 	unbuffered = 2000
 )
 
-var spareData = spare.Slices[byte]{Most: 16 << 20}
-
-// copyInto returns the COPY that is to take more rows for a table's columns.
-// A table's first comes before those of its children, and so do all its rows.
-func (tx *transaction) copyInto(ctx context.Context, table, columns string) (*copying, error) {
+// copyInto puts off some rows for a table's columns until the next flush.
+// A table's first come before those of its children, and so do all its rows.
+func (tx *transaction) copyInto(ctx context.Context, table, columns string, rows share) error {
 	if i := slices.IndexFunc(tx.unsent, func(c *copying) bool { return c.table == table }); i >= 0 {
-		if tx.unsent[i].columns == columns {
-			return tx.unsent[i], nil
+		if c := tx.unsent[i]; c.columns == columns {
+			c.shares = append(c.shares, rows)
+			return nil
 		}
 		if err := tx.flush(ctx); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	c := &copying{table: table, columns: columns, data: append(spareData.Take(0), copyHeader...)}
-	tx.unsent = append(tx.unsent, c)
-	return c, nil
+	tx.unsent = append(tx.unsent, &copying{table, columns, []share{rows}})
+	return nil
 }
 
 // copyIn inserts the sightings' rows, by the next flush at the latest.
@@ -53,61 +59,71 @@ func (tx *transaction) copyIn(ctx context.Context, e *encoder, sightings []*sigh
 	if len(sightings) == 0 {
 		return nil
 	}
-	c, err := tx.copyInto(ctx, e.table.Ident(), e.columns())
-	if err != nil {
-		return err
-	}
-	if c.rows == 0 { // room for every batch, each value being there twice
-		c.data = slices.Grow(c.data, len(tx.sheets)*2*textSize(sightings))
-	}
 	for _, g := range sightings {
-		c.data = e.appendTuple(be.AppendUint16(c.data, uint16(len(e.Slots))), g)
 		g.outcome = inserted
 	}
-	c.rows, c.witnesses = c.rows+len(sightings), append(c.witnesses, sightings[0])
-	if tx.how == isolating { // a refusal must be laid to these rows
+	err := tx.copyInto(ctx, e.table.Ident(), e.columns(), share{sightings: sightings, witnessed: true,
+		appendRow: func(dst []byte, g *sighting) []byte {
+			return e.appendTuple(be.AppendUint16(dst, uint16(len(e.Slots))), g)
+		}})
+	if err == nil && tx.how == isolating { // a refusal must be laid to these rows
 		return tx.flush(ctx)
-	}
-	return nil
-}
-
-func textSize(sightings []*sighting) (size int) {
-	for _, g := range sightings {
-		size += len(g.row.GetText())
-	}
-	return size
-}
-
-func (c *copying) send(ctx context.Context, conn *pgconn.PgConn) error {
-	sql := fmt.Sprintf("copy %s (%s) from stdin (format binary)", c.table, c.columns)
-	if c.rows <= unbuffered {
-		sql += " where random() is not null"
-	}
-	done, err := conn.CopyFrom(ctx, bytes.NewReader(append(c.data, copyTrailer...)), sql)
-	if err == nil && done.RowsAffected() == int64(c.rows) { // else a trigger has dropped some
-		for _, g := range c.witnesses {
-			g.wrote(insert)
-		}
 	}
 	return err
 }
 
+// send encodes rows while the server reads those before them, so they are never all in memory.
+func (c *copying) send(ctx context.Context, conn *pgconn.PgConn) error {
+	sql, rows := fmt.Sprintf("copy %s (%s) from stdin (format binary)", c.table, c.columns), 0
+	for _, s := range c.shares {
+		rows += len(s.sightings)
+	}
+	if rows <= unbuffered {
+		sql += " where random() is not null"
+	}
+	data, pipe := io.Pipe()
+	var encoding sync.WaitGroup
+	encoding.Go(func() { pipe.CloseWithError(c.encode(pipe)) })
+	done, err := conn.CopyFrom(ctx, data, sql)
+	data.CloseWithError(err)
+	encoding.Wait()
+	if err != nil || done.RowsAffected() != int64(rows) { // a trigger may drop some
+		return err
+	}
+	for _, s := range c.shares {
+		if g := s.sightings[0]; s.witnessed {
+			s.appendRow(nil, g) // its tuple has been written over
+			g.wrote(insert)
+		}
+	}
+	return nil
+}
+
+func (c *copying) encode(to io.Writer) error {
+	w, row := bufio.NewWriterSize(to, copyChunk), []byte(nil)
+	_, _ = w.WriteString(copyHeader) // Flush returns any error
+	for _, s := range c.shares {
+		for _, g := range s.sightings {
+			row = s.appendRow(row[:0], g)
+			if _, err := w.Write(row); err != nil {
+				return err
+			}
+		}
+	}
+	_, _ = w.WriteString(copyTrailer)
+	return w.Flush()
+}
+
 // flush sends what has been put off.
 func (tx *transaction) flush(ctx context.Context) error {
-	defer tx.discardUnsent()
-	for _, c := range tx.unsent {
+	unsent := tx.unsent
+	tx.unsent = nil
+	for _, c := range unsent {
 		if err := c.send(ctx, tx.conn.PgConn()); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (tx *transaction) discardUnsent() {
-	for _, c := range tx.unsent {
-		spareData.Give(c.data)
-	}
-	tx.unsent = nil
 }
 
 // execute runs statements, after what has been put off.

@@ -54,16 +54,13 @@ func (s *sheet) mayBeNew(sightings []*sighting) bool {
 // and lookUp. The next flush fails as store.BadData if a key is known, to the
 // ledger or to the table.
 func (tx *transaction) enterAsNew(ctx context.Context, s *sheet, sightings []*sighting) error {
-	c, err := tx.copyInto(ctx, s.table.Ledger(), s.table.LedgerKeyOf("")+", position, flagged, version, seen")
-	if err != nil {
-		return err
-	}
-	at := appendTimestamp(nil, s.fetchedAt)
 	for _, g := range sightings {
 		g.entry = entry{newest: true, lastSeen: true, deleted: g.flagged, fresh: true}
-		c.data = append(be.AppendUint16(c.data, uint16(len(s.table.Key)+4)), g.key...)
-		c.data = append(append(appendBool(appendInt4(c.data, g.position()), g.flagged), at...), at...)
 	}
-	c.rows += len(sightings)
-	return nil
+	at := appendTimestamp(nil, s.fetchedAt)
+	return tx.copyInto(ctx, s.table.Ledger(), s.table.LedgerKeyOf("")+", position, flagged, version, seen", share{sightings: sightings,
+		appendRow: func(dst []byte, g *sighting) []byte {
+			dst = append(be.AppendUint16(dst, uint16(len(s.table.Key)+4)), g.key...)
+			return append(append(appendBool(appendInt4(dst, g.position()), g.flagged), at...), at...)
+		}})
 }

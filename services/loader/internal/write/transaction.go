@@ -61,7 +61,6 @@ func (tx *transaction) run(ctx context.Context, db *store.DB) (receipts []store.
 	}
 	defer conn.Release()
 	tx.conn = conn.Conn()
-	defer tx.discardUnsent()
 	defer tx.rollBack(ctx)
 
 	unfilled, err := tx.begin(ctx)
