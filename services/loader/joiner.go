@@ -39,14 +39,15 @@ type joiner struct {
 	room int
 }
 
-// pace is what a table's last writes suggest for its next.
+// pace is what a table's last writes suggest for its next. Until one has succeeded, it allows no group.
 type pace struct {
+	known      bool
 	perBatch   time.Duration
 	apartUntil time.Time
 }
 
 func (p pace) allows(batches int) bool {
-	return time.Duration(batches)*p.perBatch <= groupTime && !time.Now().Before(p.apartUntil)
+	return p.known && time.Duration(batches)*p.perBatch <= groupTime && !time.Now().Before(p.apartUntil)
 }
 
 type runID struct{ id, start int64 }
@@ -157,7 +158,7 @@ func (j *joiner) writeInTurn(ctx context.Context, batches ...*write.Batch) error
 	table := tableOf(batches[0])
 	p := j.paces[table]
 	if err == nil {
-		p.perBatch = time.Since(began) / time.Duration(len(batches))
+		p.known, p.perBatch = true, time.Since(began)/time.Duration(len(batches))
 	} else if len(batches) > 1 && !errors.Is(err, write.ErrUnwanted) { // which is found out at once
 		p.apartUntil = time.Now().Add(apartPause)
 	}

@@ -38,6 +38,7 @@ func pagesOf(rows []*sluicev1.Row, pages ...int32) (arrivals []arrival) {
 
 // feed hands batches to a joiner as one worker would. It returns the pages of each write with its time, and the
 // pages that failed. Any write with page 13 fails, one with page 23 is not wanted, and page 30 takes 300 ms.
+// The tables of runs 1 to 4 have been written before.
 func feed(t *testing.T, arrivals []arrival) (writes string, failed []int32) {
 	var made []string
 	began := time.Now()
@@ -57,6 +58,9 @@ func feed(t *testing.T, arrivals []arrival) (writes string, failed []int32) {
 		}
 		return nil
 	})
+	for run := range int64(4) {
+		j.paces[tableOf(page(run+1, 0).batch)] = pace{known: true}
+	}
 	var handlers sync.WaitGroup
 	for _, a := range arrivals {
 		time.Sleep(a.pause)
@@ -80,6 +84,7 @@ func TestWhichBatchesShareATransaction(t *testing.T) {
 		failed   []int32
 	}{
 		"a run's first page does not wait": {arrivals: pagesOf(nil, 0), writes: "[0] 0s"},
+		"nor does a table's first batch":   {arrivals: []arrival{page(5, 1), page(5, 2), page(5, 3)}, writes: "[1] 0s, [2 3] 40ms"},
 		"a full group goes at once": {
 			arrivals: pagesOf(nil, 2, 1, 4, 3, 5, 6, 7, 8, 9, 10), writes: "[1 2 3 4 5 6 7 8] 0s, [9 10] 40ms",
 		},
