@@ -151,3 +151,21 @@ func TestKeyByContent(t *testing.T) {
 	w.run().did("inserted=2 skipped=1")
 	w.expect("select site, batch from t order by 1, 2", "1|1", "1|2", "2|1", "2|2")
 }
+
+// Tables that are made at once can also clash over the name of an index, which the server cuts from theirs.
+func TestANameThatAnotherSessionTakesAtTheSameMoment(t *testing.T) {
+	w := newWorld(t)
+	w.task("")
+	w.has(`{"id": 1}`)
+	rival, err := w.db.Begin(t.Context())
+	w.must(err)
+	_, err = rival.Exec(t.Context(), "create table t (id bigint primary key)")
+	w.must(err)
+	w.workers.Go(func() {
+		w.await("select from pg_stat_activity where wait_event = 'transactionid' and datname = current_database()")
+		if err := rival.Commit(t.Context()); err != nil {
+			t.Error(err)
+		}
+	})
+	w.run().succeeds().did("inserted=1")
+}

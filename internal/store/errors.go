@@ -19,7 +19,7 @@ import (
 // Transient reports whether the same statement may succeed later.
 func Transient(err error) bool {
 	if code := code(err); code != "" {
-		return hasPrefix(code,
+		return nameRace(err) || hasPrefix(code,
 			"08",    // connection
 			"25006", // read-only, as during a failover
 			"25P03", // idle in a transaction for too long
@@ -35,6 +35,12 @@ func Transient(err error) bool {
 	return errors.As(err, &connect) || errors.As(err, &network) || pgconn.SafeToRetry(err) ||
 		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed) ||
 		errors.Is(err, context.Canceled)
+}
+
+// nameRace reports whether another session made an object of the same name at the same moment.
+func nameRace(err error) bool {
+	server, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && server.Code == "23505" && server.SchemaName == "pg_catalog"
 }
 
 // Outage reports whether the database as a whole is out of use, so that the
