@@ -44,6 +44,10 @@ func TestPagesThatShareATransactionLoadAsTheyWouldAlone(t *testing.T) {
 			ddl: table, records: map[int]string{32: `{"id": 33, "v": "bad"}`},
 			counts: "inserted=47 rejected=1", query: "select key from sluice.rejects", want: "33",
 		},
+		"a refused record with much still to be sent": {
+			ddl: table, records: map[int]string{32: `{"id": 33, "v": "bad"}`, 33: `{"id": 34, "v": "` + strings.Repeat("x", 20<<20) + `"}`},
+			counts: "inserted=47 rejected=1", query: "select length(v) from t where id = 34", want: "20971520",
+		},
 		"lines": {
 			keys: ", explode: lines", records: map[int]string{0: `{"id": 1, "lines": [{"n": 1}]}`, 30: `{"id": 31, "lines": [{"n": 2}]}`, 32: `{"id": 33, "lines": [{"n": 3}, {"n": 4}]}`},
 			counts: "inserted=48", query: "select count(*), sum(n) from t__lines where is_delete = 0", want: "4|10",

@@ -52,7 +52,7 @@ func encode(message proto.Message, enclosure []byte) ([]byte, error) {
 	return append(body[:lengthSize+len(block)], enclosure...), nil
 }
 
-// compress writes MinLZ, or S2 for more than a block of that holds. MinLZ's decoder reads both.
+// compress writes MinLZ, or S2 past the size of its largest block. MinLZ's decoder reads both.
 func compress(dst, plain []byte) ([]byte, error) {
 	if len(plain) > minlz.MaxBlockSize {
 		return s2.Encode(dst, plain), nil

@@ -39,7 +39,7 @@ const (
 )
 
 // copyInto puts off some rows for a table's columns until the next flush.
-// A table's first come before those of its children, and so do all its rows.
+// Tables are copied into in the order in which they were first named.
 func (tx *transaction) copyInto(ctx context.Context, table, columns string, rows share) error {
 	if i := slices.IndexFunc(tx.unsent, func(c *copying) bool { return c.table == table }); i >= 0 {
 		if c := tx.unsent[i]; c.columns == columns {
@@ -92,7 +92,7 @@ func (c *copying) send(ctx context.Context, conn *pgconn.PgConn) error {
 	}
 	for _, s := range c.shares {
 		if g := s.sightings[0]; s.witnessed {
-			s.appendRow(nil, g) // its tuple has been written over
+			s.appendRow(nil, g) // to set its tuple again
 			g.wrote(insert)
 		}
 	}

@@ -46,7 +46,8 @@ func (tx *transaction) applyJoined(ctx context.Context) error {
 }
 
 // enterAsKnown is enter for presumeKnown, in one round trip. Each entry must be
-// older than the oldest part, which one that two parts share is not the second time.
+// older than the oldest part. A key that two parts share is too new the second
+// time, so the count falls short and the transaction starts over.
 func (tx *transaction) enterAsKnown(ctx context.Context, parts ...part) error {
 	s := slices.MinFunc(parts, func(a, b part) int { return a.fetchedAt.Compare(b.fetchedAt) }).sheet
 	skimming := !tx.habit.scattered && s.table.PrimaryKey() == s.table.KeyOf("")

@@ -35,6 +35,7 @@ type sighting struct {
 	stored stored
 	action action
 	// tuple is all its columns as they are sent, and misfits the values left out of it.
+	// In a COPY, the tuple lasts only until the next is encoded.
 	tuple   []byte
 	misfits []store.Reject
 	// refusals are the reasons, by slot, why the server would not take a value.

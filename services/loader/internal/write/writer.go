@@ -6,7 +6,7 @@
 // those that are to be written, and statement.go or copy.go writes them.
 // transaction.go holds it all together, receipt.go sums it up, and isolate.go
 // takes over when a record is refused. habit.go has the short cuts that a run's
-// earlier batches suggest.
+// earlier batches suggest, and known.go the one for keys that are all known.
 package write
 
 import (
