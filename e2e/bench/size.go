@@ -9,23 +9,32 @@ import (
 	"github.com/sluice/sluice/internal/local"
 )
 
-// scale compares a first load with one of ten times the records. The API
-// renders the pages of both on request, since the larger would not fit in memory.
-func (b *bench) scale(ctx context.Context) ([]figure, error) {
-	var small, large samples
+// scale compares a first load and a re-sync with those of ten times the records. The
+// API renders the pages of both on request, since the larger would not fit in memory.
+func (b *bench) scale(ctx context.Context) (figures []figure, err error) {
+	var loads, resyncs [2]samples
 	for range b.rounds {
-		if err := b.fillFresh(ctx, fmt.Sprint("load of ", b.records), snapshotTask, newEdition(b.records, pageSize), &small); err != nil {
-			return nil, err
-		}
-		if err := b.fillFresh(ctx, fmt.Sprint("load of ", 10*b.records), snapshotTask, newEdition(10*b.records, pageSize), &large); err != nil {
-			return nil, err
+		for i, records := range []int{b.records, 10 * b.records} {
+			e := newEdition(records, pageSize)
+			if err := b.at(ctx, pageSize, snapshotTask, func(s *site) error {
+				if err := loads[i].add(s.fill(ctx, fmt.Sprint("load of ", records), e)); err != nil {
+					return err
+				}
+				return resyncs[i].add(s.follow(ctx, fmt.Sprint("re-sync of ", records), e, effect{live: records}))
+			}); err != nil {
+				return nil, err
+			}
 		}
 	}
+	return append(b.tenfold("First load", loads[0], loads[1]), b.tenfold("Re-sync", resyncs[0], resyncs[1])...), nil
+}
+
+func (b *bench) tenfold(name string, small, large samples) []figure {
 	microseconds := 1e6 / float64(b.records)
 	return []figure{
-		ratio("Time a record, at 10 times the records", large.seconds()*microseconds/10, small.seconds()*microseconds, "µs", 1.3, 1.1),
-		ratio("Peak memory, at 10 times the records", large.peakMB(), small.peakMB(), "MB", 1.3, 1.1),
-	}, nil
+		ratio(name+", time a record at 10 times the records", large.seconds()*microseconds/10, small.seconds()*microseconds, "µs", 1.3, 1.1),
+		ratio(name+", peak memory at 10 times the records", large.peakMB(), small.peakMB(), "MB", 1.3, 1.1),
+	}
 }
 
 const (

@@ -13,10 +13,10 @@ const leastMemory = 224 << 20
 
 // holdMemory keeps the heap near leastMemory until ctx ends, unless the user has tuned the collector.
 //
-// An embedded NATS caches blocks until a collection drops them, so a heap that
-// may double grows with the length of a run. A fixed limit would instead collect
-// without pause once large pages filled it, so this one rises with what is live.
-// It rises by little, because dropped blocks still count as live for one more collection.
+// An embedded NATS holds the pages of the last ten seconds, and caches others
+// until a collection drops them, so a heap that may double grows large. A fixed
+// limit would instead collect without pause once it was full, so this one rises
+// a little above what is live.
 func holdMemory(ctx context.Context) {
 	if os.Getenv("GOMEMLIMIT") != "" || os.Getenv("GOGC") != "" {
 		return
