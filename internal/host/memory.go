@@ -9,7 +9,7 @@ import (
 )
 
 // leastMemory is what the Go runtime may hold however little is live.
-const leastMemory = 224 << 20
+const leastMemory = 240 << 20
 
 // holdMemory keeps the heap near leastMemory until ctx ends, unless the user has tuned the collector.
 //
