@@ -5,7 +5,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/sluice/sluice/internal/store"
+	"github.com/sluice/sluice/internal/table"
+	"github.com/sluice/sluice/proto/sluicev1"
 )
 
 const columnTypes = `select string_agg(attname || ' ' || format_type(atttypid, atttypmod), ', ' order by attnum)
@@ -168,4 +172,20 @@ func TestANameThatAnotherSessionTakesAtTheSameMoment(t *testing.T) {
 		}
 	})
 	w.run().succeeds().did("inserted=1")
+}
+
+func TestARenamedTableCanBeLookedAtBeforeItsNextLoad(t *testing.T) {
+	w := newWorld(t)
+	w.task("")
+	w.has(`{"id": 1}`)
+	w.run().succeeds()
+	w.sql("alter table t rename to renamed")
+	task := &sluicev1.Task{Target: &sluicev1.Target{Schema: "public", Table: "renamed"}}
+	w.must(w.db.InTx(t.Context(), func(tx pgx.Tx) error {
+		seen, err := table.Look(t.Context(), tx, task)
+		if err == nil {
+			w.expect("select count(*) from "+seen.Ledger(), "1")
+		}
+		return err
+	}))
 }

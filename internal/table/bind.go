@@ -78,14 +78,19 @@ func describeRegistered(ctx context.Context, tx pgx.Tx, task *sluicev1.Task, loc
 	return t, r, err
 }
 
+const selectRegistration = `select id, coalesce(relation::oid, 0), key_columns, key_types, filled, made, revision, emptied_at, reset_at
+	from sluice.tables where `
+
 func (t *Table) queueRegistration(to *pgx.Batch, r *registration) {
-	to.Queue(`select id, coalesce(relation::oid, 0), key_columns, key_types, filled, made, revision, emptied_at, reset_at
-		from sluice.tables where (schema_name, table_name) = ($1, $2)`, t.target().GetSchema(), t.target().GetTable()).QueryRow(func(row pgx.Row) error {
-		var emptiedAt, resetAt store.Time
-		err := row.Scan(&t.id, &r.oid, &r.keyColumns, &r.keyTypes, &r.filled, &t.made, &t.revision, &emptiedAt, &resetAt)
-		t.EmptiedAt, t.ResetAt = emptiedAt.Time, resetAt.Time
-		return err
-	})
+	to.Queue(selectRegistration+`(schema_name, table_name) = ($1, $2)`, t.target().GetSchema(), t.target().GetTable()).
+		QueryRow(func(row pgx.Row) error { return t.scanRegistration(row, r) })
+}
+
+func (t *Table) scanRegistration(row pgx.Row, r *registration) error {
+	var emptiedAt, resetAt store.Time
+	err := row.Scan(&t.id, &r.oid, &r.keyColumns, &r.keyTypes, &r.filled, &t.made, &t.revision, &emptiedAt, &resetAt)
+	t.EmptiedAt, t.ResetAt = emptiedAt.Time, resetAt.Time
+	return err
 }
 
 // reconcile returns the statements that make the records true of the table as it is.

@@ -23,17 +23,11 @@ func Look(ctx context.Context, tx pgx.Tx, task *sluicev1.Task) (*Table, error) {
 		return t, err
 	}
 	names, types := t.keyDefinition()
-	err = tx.QueryRow(ctx, `select id from sluice.tables where (relation::oid, key_columns, key_types) = ($1::oid, $2::text[], $3::text[])`,
-		t.oid, names, types).Scan(&t.id)
-	if errors.Is(err, pgx.ErrNoRows) {
+	row := tx.QueryRow(ctx, selectRegistration+`(relation::oid, key_columns, key_types) = ($1::oid, $2::text[], $3::text[])`, t.oid, names, types)
+	if err = t.scanRegistration(row, new(registration)); errors.Is(err, pgx.ErrNoRows) {
 		return t, nil
 	}
-	if err != nil {
-		return t, err
-	}
-	batch := &pgx.Batch{}
-	t.queueRegistration(batch, new(registration))
-	return t, tx.SendBatch(ctx, batch).Close()
+	return t, err
 }
 
 // ColumnReport is a column as users see it.
