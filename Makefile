@@ -23,6 +23,8 @@ test-all: test ## Also install other real servers and a browser, and run the tes
 	scripts/install-servers.sh
 	PATH="$(TOOLS)/bin:$$PATH" go test -tags servers -timeout 20m -run '^($(SERVER_TESTS))$$' $(sort $(dir $(SERVER_FILES)))
 
+# A cached finding names its file by its full path. In another checkout it would miss its nolint comment.
+lint: export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache
 lint: ## Lint every module
 	scripts/install-linter.sh
 	.tools/golangci-lint run ./... ./e2e/...
