@@ -82,7 +82,7 @@ func (h *Host) Queue(ctx context.Context) (*queue.Queue, error) {
 		if err != nil {
 			return nil, err
 		}
-		config.URL, patience = url, h.patience(handOver)
+		config.URL, config.Trail, patience = url, true, h.patience(handOver)
 	}
 	away := func(err error) bool { return errors.Is(err, queue.ErrUnreachable) }
 	q, err := retry(ctx, h, patience, away, func() (*queue.Queue, error) { return queue.Connect(ctx, config) })

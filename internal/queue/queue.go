@@ -47,6 +47,10 @@ type Config struct {
 	KeepBytes int64
 	Replicas  int
 
+	// Trail bounds the server's memory under a flood of pages, by leaving some
+	// waiting. That shows as a backlog, so it is not for normalizers that autoscale.
+	Trail bool
+
 	// Credentials, CA, Cert and Key are files: a NATS .creds file, then PEM.
 	Credentials, CA, Cert, Key string
 
@@ -62,6 +66,7 @@ type Queue struct {
 	log    *slog.Logger
 	conn   *nats.Conn
 	js     jetstream.JetStream
+	trail  trail
 
 	life     context.Context // ends at Close
 	end      context.CancelCauseFunc

@@ -51,10 +51,11 @@ func (a *allowance) spend(ctx context.Context, page store.Page, size int) error 
 	return nil
 }
 
+// take does not count the pages that the queue itself holds back, or those would starve the loaders.
 func (a *allowance) take(page store.Page, cost int) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.spent > 0 && a.spent+cost > allowanceBytes {
+	if a.spent > 0 && a.spent+cost > allowanceBytes+a.Queue.Trailing() {
 		return false
 	}
 	a.owed[page], a.spent = cost, a.spent+cost
