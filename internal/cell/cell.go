@@ -75,6 +75,30 @@ func All(row *sluicev1.Row) iter.Seq2[int, Value] {
 	}
 }
 
+// Sound reports whether a row's payload and cells lie within its text, and its
+// cells within so many fields. The rest of this package takes that for granted.
+func Sound(row *sluicev1.Row, fields int) bool {
+	cells, text := row.GetCells(), len(row.GetText())
+	if int(row.GetPayloadSize()) > text || len(cells) > 0 && cells[len(cells)-1] >= 0x80 {
+		return false
+	}
+	for at, end := 0, 0; at < len(cells); {
+		var head, gap, size int
+		if head, at = varint(cells, at); at == len(cells) {
+			return false
+		}
+		if gap, at = varint(cells, at); at == len(cells) {
+			return false
+		}
+		size, at = varint(cells, at)
+		end += signed(gap) + size
+		if uint(head>>kindBits) >= uint(fields) || uint(end) > uint(text) || uint(size) > uint(end) {
+			return false
+		}
+	}
+	return true
+}
+
 // signed returns the number that binary.AppendVarint wrote as n.
 func signed(n int) int { return n>>1 ^ -(n & 1) }
 

@@ -2,7 +2,9 @@ package cell
 
 import (
 	"bytes"
+	"encoding/binary"
 	"flag"
+	"math/rand/v2"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -34,6 +36,9 @@ func TestCellsComeBackAsTheyWereAdded(t *testing.T) {
 			cells.Add(field, kind, start, size)
 			row.Cells, fields, values = cells.Encoded, append(fields, field), append(values, Value{kind, text[start : start+size]})
 		}
+		if !Sound(row, 5001) {
+			t.Fatal("the row is taken for unsound")
+		}
 		n := 0
 		for field, value := range All(row) {
 			if field != fields[n] || value.Kind != values[n].Kind || !bytes.Equal(value.Text, values[n].Text) {
@@ -45,4 +50,29 @@ func TestCellsComeBackAsTheyWereAdded(t *testing.T) {
 			t.Fatalf("%d of %d cells came back", n, len(fields))
 		}
 	})
+}
+
+func TestASoundRowCanBeRead(t *testing.T) {
+	const fields = 4
+	random, sound := rand.New(rand.NewPCG(1, 1)), 0
+	for range 200_000 {
+		row := &sluicev1.Row{Text: make([]byte, 20), PayloadSize: random.Uint32N(22)}
+		for range random.IntN(7) {
+			bits := []int{2, 3, 4, 6, 64}[random.IntN(5)]
+			row.Cells = binary.AppendUvarint(row.Cells, random.Uint64()>>(64-bits))
+		}
+		row.Cells = row.GetCells()[:max(len(row.GetCells())-random.IntN(2), 0)]
+		if !Sound(row, fields) {
+			continue
+		}
+		Payload(row)
+		for field := range All(row) {
+			if sound++; field < 0 || field >= fields {
+				t.Fatalf("the cells %x name field %d", row.GetCells(), field)
+			}
+		}
+	}
+	if sound < 1000 {
+		t.Fatalf("only %d cells were read", sound)
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/sluice/sluice/internal/cell"
 	"github.com/sluice/sluice/proto/sluicev1"
 )
 
@@ -82,10 +83,30 @@ func decode(body []byte, message proto.Message, memory *loan) error {
 		m.Received = body
 	case *sluicev1.Batch:
 		if end < len(body) {
-			return restoreQuotes(m, body[end:], memory)
+			if err := restoreQuotes(m, body[end:], memory); err != nil {
+				return err
+			}
+		}
+		if !sound(m.GetRows(), m.GetFields(), m.GetExplodedFields()) {
+			return fmt.Errorf("%w: a value lies outside its row", errDamaged)
 		}
 	}
 	return nil
+}
+
+// sound reports whether rows and their lines can be read. One that cannot would stop every loader in turn.
+func sound(rows []*sluicev1.Row, fields []*sluicev1.Field, exploded []*sluicev1.Fields) bool {
+	for _, row := range rows {
+		if !cell.Sound(row, len(fields)) || len(row.GetExploded()) > len(exploded) {
+			return false
+		}
+		for i, lines := range row.GetExploded() {
+			if !sound(lines.GetRows(), exploded[i].GetFields(), nil) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func checkFormat(header nats.Header) error {

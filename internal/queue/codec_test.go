@@ -9,6 +9,7 @@ import (
 	"github.com/minio/minlz"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/sluice/sluice/internal/cell"
 	"github.com/sluice/sluice/proto/sluicev1"
 )
 
@@ -58,5 +59,39 @@ func TestABatchQuotesThePageThatItEncloses(t *testing.T) {
 	want.Rows[1].Quotes = 20
 	if err := decode(ok(encode(dropQuotes(want), received)), &got, new(loan)); !errors.Is(err, errDamaged) {
 		t.Fatal(err)
+	}
+}
+
+func TestABatchWhoseRowsCannotBeReadIsDamaged(t *testing.T) {
+	row := func(field, start, size int) *sluicev1.Row {
+		var cells cell.Cells
+		cells.Add(field, cell.Number, start, size)
+		return &sluicev1.Row{Text: []byte("123"), Cells: cells.Encoded}
+	}
+	parent := func(explodes ...*sluicev1.Row) *sluicev1.Row {
+		p := row(0, 0, 3)
+		for _, line := range explodes {
+			p.Exploded = append(p.Exploded, &sluicev1.Rows{Rows: []*sluicev1.Row{line}})
+		}
+		return p
+	}
+	for name, c := range map[string]struct {
+		row  *sluicev1.Row
+		want error
+	}{
+		"sound":               {parent(row(1, 1, 2)), nil},
+		"past the text":       {row(0, 1, 3), errDamaged},
+		"before the text":     {row(0, -1, 2), errDamaged},
+		"no such field":       {row(1, 0, 1), errDamaged},
+		"cut off":             {&sluicev1.Row{Cells: []byte{2, 0}}, errDamaged},
+		"a long payload":      {&sluicev1.Row{PayloadSize: 1}, errDamaged},
+		"a line past its end": {parent(row(0, 0, 4)), errDamaged},
+		"no such explode":     {parent(row(0, 0, 1), row(0, 0, 1)), errDamaged},
+	} {
+		batch := &sluicev1.Batch{Rows: []*sluicev1.Row{c.row}, Fields: []*sluicev1.Field{{}},
+			ExplodedFields: []*sluicev1.Fields{{Fields: []*sluicev1.Field{{}, {}}}}}
+		if err := decode(ok(encode(batch, nil)), new(sluicev1.Batch), new(loan)); !errors.Is(err, c.want) {
+			t.Errorf("%s: got %v, want %v", name, err, c.want)
+		}
 	}
 }

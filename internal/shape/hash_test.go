@@ -90,6 +90,9 @@ func FuzzRowsAreStorableAndHashedAsStated(f *testing.F) {
 				t.Fatal(err)
 			}
 			for _, row := range batch.GetRows() {
+				if !cell.Sound(row, len(batch.GetFields())) {
+					t.Fatalf("a loader would refuse %v", row)
+				}
 				if row.GetReject() != "" {
 					continue
 				}
