@@ -14,21 +14,31 @@ import (
 
 func TestMain(m *testing.M) { testbed.Main(m) }
 
+// connected returns a fetcher's surroundings: a database and a queue of its own.
+func connected(t *testing.T) Config {
+	t.Helper()
+	db, err := store.Open(t.Context(), testbed.Database(t), 10)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(db.Close)
+	q, err := queue.Connect(t.Context(), queue.Config{URL: testbed.NATS(t), Database: db.ID, KeepBytes: 1 << 20})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(q.Close)
+	return Config{DB: db, Queue: q, Log: slog.New(slog.DiscardHandler)}
+}
+
 func TestAnEarlierHeartbeatDoesNotUndoAChangedFile(t *testing.T) {
-	ctx, log := t.Context(), slog.New(slog.DiscardHandler)
+	ctx, config := t.Context(), connected(t)
 	must := func(err error) {
 		t.Helper()
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	db, err := store.Open(ctx, testbed.Database(t), 10)
-	must(err)
-	defer db.Close()
-	q, err := queue.Connect(ctx, queue.Config{URL: testbed.NATS(t), Database: db.ID, KeepBytes: 1 << 20, Log: log})
-	must(err)
-	defer q.Close()
-	f, err := join(ctx, Config{DB: db, Queue: q, Log: log}, true)
+	f, err := join(ctx, config, true)
 	must(err)
 
 	for id := range int32(200) {
@@ -49,7 +59,7 @@ func TestAnEarlierHeartbeatDoesNotUndoAChangedFile(t *testing.T) {
 		must(f.heartbeat(ctx))
 		earlier.Wait()
 		var served []int32
-		must(db.QueryRow(ctx, "select tasks from sluice.fetchers").Scan(&served))
+		must(config.DB.QueryRow(ctx, "select tasks from sluice.fetchers").Scan(&served))
 		if !slices.Equal(served, []int32{id}) {
 			t.Fatalf("the fetcher is said to serve %v, want [%d]", served, id)
 		}
