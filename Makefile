@@ -16,12 +16,13 @@ vending: postgres build ## Load, check and report on a sample fleet of vending m
 build: ## Build bin/sluice
 	go build -o bin/sluice ./cmd/sluice
 
+# Go would reuse results: its cache does not see the programs that tests build, or the servers that they start.
 test: postgres ## Run the tests; they need only Go and PostgreSQL
-	go test -timeout 20m work
+	go test -count=1 -timeout 20m work
 
 test-all: test ## Also install other real servers and a browser, and run the tests that need them
 	scripts/install-servers.sh
-	PATH="$(TOOLS)/bin:$$PATH" go test -tags servers -timeout 20m -run '^($(SERVER_TESTS))$$' $(sort $(dir $(SERVER_FILES)))
+	PATH="$(TOOLS)/bin:$$PATH" go test -count=1 -tags servers -timeout 20m -run '^($(SERVER_TESTS))$$' $(sort $(dir $(SERVER_FILES)))
 
 # A cached finding names its file by its full path. In another checkout it would miss its nolint comment.
 lint: export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache
