@@ -2,16 +2,17 @@ package main
 
 import (
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/sluice/sluice/internal/screen"
 )
 
 // command spells a command for the user to try next, with the flags that say
 // which servers this one used. A URL that may hold a credential is left to fill in.
 func (a *app) command(words ...string) string {
-	line := append([]string{"sluice"}, each(words, shellWord)...)
+	line := append([]string{"sluice"}, each(words, screen.ShellWord)...)
 	a.shared.VisitAll(func(flag *pflag.Flag) {
 		name, value := flag.Name, flag.Value.String()
 		switch {
@@ -19,7 +20,7 @@ func (a *app) command(words ...string) string {
 		case name == "db" && !plainDB(value), name == "nats" && strings.Contains(value, "@"):
 			line = append(line, "--"+name, "URL")
 		case name == "db", name == "data-dir", name == "namespace", strings.HasPrefix(name, "nats"):
-			line = append(line, "--"+name, shellWord(value))
+			line = append(line, "--"+name, screen.ShellWord(value))
 		}
 	})
 	return strings.Join(line, " ")
@@ -34,13 +35,4 @@ func plainDB(text string) bool {
 	_, hasPassword := u.User.Password()
 	rest := strings.ToLower(u.Path + u.Query().Encode() + u.RawQuery + u.Fragment)
 	return !hasPassword && !strings.Contains(rest, "password") && !strings.Contains(rest, "@")
-}
-
-var bareWord = regexp.MustCompile(`^[\pL\pN_@%+:,./-]+$`)
-
-func shellWord(word string) string {
-	if bareWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
