@@ -13,7 +13,7 @@ const leastMemory = 240 << 20
 
 // holdMemory keeps the heap near leastMemory until ctx ends, unless the user has tuned the collector.
 //
-// An embedded NATS holds the pages of the last ten seconds, and caches others
+// An embedded NATS holds some recent pages for ten seconds, and caches others
 // until a collection drops them, so a heap that may double grows large. A fixed
 // limit would instead collect without pause once it was full, so this one rises
 // a little above what is live.
