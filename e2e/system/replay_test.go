@@ -31,6 +31,22 @@ func TestGuarantee7_ReplayRebuildsATableWithItsDeletes(t *testing.T) {
 	}
 }
 
+func TestRebuildingFromSomePagesWarnsOfRowsLoadedAsDeleted(t *testing.T) {
+	w := newWorld(t)
+	w.task("deletes: all")
+	w.has(`{"id": 1, "v": "A"}`)
+	first := store.Options{Replay: true, Run: w.run().ID}
+	w.run()
+	if warnings := w.runWith(first).succeeds().Warnings; len(warnings) > 0 {
+		t.Errorf("with no row missing, it warned: %q", warnings)
+	}
+	w.sql("drop table t")
+	w.runWith(first).did("inserted=1").says("loaded as deleted").says("--all")
+	w.expect(state, "1|A|1")
+	w.replayAll().succeeds()
+	w.expect(state, "1|A|0")
+}
+
 func TestGuarantee7_ARowWhoseLaterSightingWasRejectedIsRebuiltLive(t *testing.T) {
 	w := newWorld(t)
 	w.task("deletes: all, columns: {v: {required: true}}")

@@ -43,7 +43,7 @@ type Tally struct {
 	// Error is that of the first segment that failed.
 	Error string
 
-	Fetched, Rejected, Unkeyed int64
+	Fetched, Inserted, Rejected, Unkeyed int64
 	// LastFetched leaves out all attempts but each segment's last.
 	LastFetched int64
 	// FirstWitness is from the oldest page of those attempts that wrote a row,
@@ -64,7 +64,7 @@ func ReadTally(ctx context.Context, tx pgx.Tx, run int64) (Tally, error) {
 				coalesce((array_agg(error order by number) filter (where error <> ''))[1], '')
 			from sluice.segments s where run_id = $1
 		) s, (
-			select coalesce(sum(n), 0), coalesce(sum(rejected), 0), coalesce(sum(unkeyed), 0),
+			select coalesce(sum(n), 0), coalesce(sum(inserted), 0), coalesce(sum(rejected), 0), coalesce(sum(unkeyed), 0),
 				coalesce(sum(n) filter (where c.attempt = s.attempt), 0)
 			from sluice.receipts c join sluice.segments s on (s.run_id, s.number) = (c.run_id, c.segment),
 				lateral (select inserted + updated + unchanged + skipped + rejected n) n

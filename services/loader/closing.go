@@ -78,6 +78,10 @@ func judge(run *store.Run, tally store.Tally) store.Verdict {
 	if tally.Fetched > tally.LastFetched && !run.Confirmed {
 		v.Warnings = append(v.Warnings, "some records were read more than once, and the counts include each read")
 	}
+	if o := run.Options; o.Replay && (o.Run != 0 || o.Ranged()) && tally.Inserted > 0 && run.Settings.GetTarget().GetDeletes() != nil {
+		v.Warnings = append(v.Warnings, "some rows were missing from the table. Those whose replayed pages are older than a sweep "+
+			"are loaded as deleted, even if the source still has them. To rebuild a table, replay with --all")
+	}
 	switch {
 	case tally.Error != "":
 		v.Status, v.Reason, v.Resumable = store.StatusFailed, tally.Error, true
