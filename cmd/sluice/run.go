@@ -81,12 +81,12 @@ func (a *app) runFile(ctx context.Context, file string, patterns []string, w wis
 // returns once their runs have closed. A run that fails is no error. It can be
 // called again; the servers stay up in between.
 func (a *app) sync(ctx context.Context, p *pipeline.Pipeline, tasks []*pipeline.Task, options store.Options, fetchOnly bool) (runs []store.Report, err error) {
-	progress := a.showProgress(len(tasks))
-	defer progress.stop()
 	config, err := a.fetcherConfig(ctx, p)
 	if err != nil {
 		return nil, err
 	}
+	progress := a.showProgress(len(tasks))
+	defer progress.stop()
 	fetch := func(ctx context.Context) (err error) {
 		runs, err = fetcher.Once(ctx, config, tasks, options, progress.update)
 		return err

@@ -23,6 +23,8 @@ const (
 	forever = time.Duration(math.MaxInt64)
 	// handOver is how long the embedded NATS may be away while another command takes it over.
 	handOver = 10 * time.Second
+	// slowStart is how long the embedded NATS may take to start before the user is told why.
+	slowStart = 2 * time.Second
 )
 
 // HasDB reports whether the user named a database.
@@ -103,6 +105,10 @@ func (h *Host) privateNATS(ctx context.Context, databaseID string) (string, erro
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(cores + 2) // each stream waits for the disk at each message, and meanwhile holds one of these
 	}
+	notice := time.AfterFunc(slowStart, func() {
+		h.Log.Info("the embedded NATS is still starting; after a kill it first reads through the kept pages")
+	})
+	defer notice.Stop()
 	url, server, err := h.Private.NATS(ctx, databaseID)
 	if err == nil {
 		h.onClose(server.Close)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/url"
 	"os"
 	"os/exec"
@@ -176,5 +177,20 @@ func TestPrivateServersStartOnDemandAndOutliveTheirClients(t *testing.T) {
 	check(t, h.Close())
 	if want := []string{"start postgres", "start nats", "stop nats false", "stop postgres false"}; !slices.Equal(events, want) {
 		t.Errorf("got %q, want %q", events, want)
+	}
+}
+
+func TestASlowStartOfTheEmbeddedNATSIsExplained(t *testing.T) {
+	h, err := configured(t)
+	check(t, err)
+	said, log := io.Pipe()
+	h.Log = slog.New(slog.NewTextHandler(log, nil))
+	defer time.AfterFunc(time.Minute, func() { _ = log.Close() }).Stop()
+	h.Private.NATS = func(context.Context, string) (string, io.Closer, error) {
+		line, _ := bufio.NewReader(said).ReadString('\n')
+		return "", nil, fmt.Errorf("the log said: %s", line)
+	}
+	if _, err := h.Queue(t.Context()); err == nil || !strings.Contains(err.Error(), "NATS is still starting") {
+		t.Error(err)
 	}
 }
