@@ -165,7 +165,7 @@ func (w worker) process(work context.Context, l *link, msg jetstream.Msg, next f
 	parts, err := w.read(work, l, msg, job.message, &memory)
 	lost := isAny(err, errDamaged, errPartsGone)
 	if err == nil {
-		defer sleepUntil(w.queue.nextPull(msg, job.message))
+		defer sleepUntil(w.queue.nextPull(msg, job.message)) // after the ack, so that only the next pull waits
 		err = job.handle(work, next)
 	}
 	memory.end()

@@ -25,14 +25,14 @@ const (
 
 // trail keeps the reading of RAW a block behind a flood of pages, so that the
 // server's memory does not grow with their rate. It delays the flood's pages
-// by up to a second, and does not lower their rate.
+// by about a second, and takes them as fast as they come.
 type trail struct {
 	mu sync.Mutex
 	// recent are the deliveries of the last pinTime, and stored and plain their sums.
 	recent        []delivery
 	stored, plain int
-	// head is the newest message known, and headAt when that became known.
-	head   uint64
+	// head is that of the last delivery, and headAt when it last moved.
+	head   int
 	headAt time.Time
 }
 
@@ -41,8 +41,8 @@ type delivery struct {
 	at time.Time
 	// stored is its size in RAW, and plain that of its body.
 	stored, plain int
-	// pending is how many pages were behind it.
-	sequence, pending uint64
+	// pending is how many pages were behind it, and head is its sequence plus those.
+	pending, head int
 }
 
 // follow notes a delivery, and returns when to ask for the next.
@@ -50,31 +50,42 @@ func (t *trail) follow(d delivery) time.Time {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.recent, t.stored, t.plain = append(t.recent, d), t.stored+d.stored, t.plain+d.plain
-	if head := d.sequence + d.pending; head != t.head {
-		t.head, t.headAt = head, d.at
+	if d.head != t.head {
+		t.head, t.headAt = d.head, d.at
 	}
-	if !t.flooded(d.at) {
+	t.forget(d.at)
+	pages, size := t.inflow()
+	if pages*size <= floodBytes {
 		return d.at
 	}
-	// What the trail lacks, as a share of the recent pages, will take that share of their time to come.
-	lacking := trailBytes/float64(t.stored) - float64(d.pending)/float64(len(t.recent))
+	// What the trail lacks, as a share of the inflow, will take that share of its time to come.
+	lacking := float64(trailBytes-d.pending*size) / float64(pages*size)
 	filling := time.Duration(lacking * float64(d.at.Sub(t.recent[0].at)))
 	return d.at.Add(min(filling, lull-d.at.Sub(t.headAt)))
 }
 
-// flooded also forgets the deliveries that no longer pin anything.
-func (t *trail) flooded(now time.Time) bool {
+// forget drops the deliveries that no longer pin anything.
+func (t *trail) forget(now time.Time) {
 	for len(t.recent) > 0 && now.Sub(t.recent[0].at) > pinTime {
 		t.recent, t.stored, t.plain = t.recent[1:], t.stored-t.recent[0].stored, t.plain-t.recent[0].plain
 	}
-	return t.stored > floodBytes
+}
+
+// inflow estimates how many pages have come lately, and their mean size. It
+// goes by the head too, since other commands' normalizers may take a share.
+func (t *trail) inflow() (pages, size int) {
+	if len(t.recent) == 0 {
+		return 0, 0
+	}
+	return max(len(t.recent), t.head-t.recent[0].head), t.stored / len(t.recent)
 }
 
 // held is the size of the bodies that the trail keeps waiting.
 func (t *trail) held(now time.Time) int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !t.flooded(now) {
+	t.forget(now)
+	if pages, size := t.inflow(); pages*size <= floodBytes {
 		return 0
 	}
 	return trailBytes * t.plain / t.stored
@@ -89,7 +100,7 @@ func (q *Queue) nextPull(msg jetstream.Msg, read proto.Message) time.Time {
 	}
 	return q.trail.follow(delivery{
 		at: time.Now(), stored: len(page.GetReceived()), plain: len(page.GetBody()),
-		sequence: meta.Sequence.Stream, pending: meta.NumPending,
+		pending: int(meta.NumPending), head: int(meta.Sequence.Stream + meta.NumPending),
 	})
 }
 
