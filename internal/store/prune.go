@@ -48,13 +48,14 @@ type Published struct {
 	Attempt   int32
 	From, To  Time
 	ReadAt    time.Time
-	Pages     int
+	// The first Repeated of its Pages were published by the attempt before.
+	Pages, Repeated int32
 }
 
 // PublishedPages lists the last attempt of each of a task's segments that had pages, oldest first.
 func (db *DB) PublishedPages(ctx context.Context, task int32) ([]Published, error) {
 	return all[Published](ctx, db, `
-		select r.id, r.started_at, s.number, s.attempt, s.window_from, s.window_to, s.attempt_at, s.pages
+		select r.id, r.started_at, s.number, s.attempt, s.window_from, s.window_to, s.attempt_at, s.pages, s.repeated
 		from sluice.runs r join sluice.segments s on s.run_id = r.id
 		where r.task_id = $1 and not r.options ? 'replay' and s.pages > 0 order by r.id, s.number`, task)
 }

@@ -53,6 +53,8 @@ type Attempt struct {
 type Claim struct {
 	Attempt Attempt
 	Segment
+	// MayRepeat lets the attempt Repeat the pages of the one before.
+	MayRepeat bool
 }
 
 func addSegments(ctx context.Context, tx pgx.Tx, run int64, segments []Segment) error {
@@ -77,13 +79,13 @@ func (db *DB) Claim(ctx context.Context, run int64, fetcher string, most, concur
 			limit greatest(0, least($3, $4 - (select count(*) from sluice.segments where run_id = $1 and state = 'reading')))
 		)
 		update sluice.segments s set state = 'reading', attempt = attempt + 1, attempt_at = clock_timestamp(),
-			fetcher = $2, lease_until = now() + $5, pages = 0
+			fetcher = $2, lease_until = now() + $5, pages = 0, repeated = 0
 		from free where s.run_id = $1 and s.number = free.number and s.state = 'waiting'
-		returning s.number, attempt, window_from, window_to, work`, run, fetcher, most, concurrency, Lease).
+		returning s.number, attempt, window_from, window_to, work, repeatable = attempt - 1 is true`, run, fetcher, most, concurrency, Lease).
 		Query(func(rows pgx.Rows) (err error) {
 			claims, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (c Claim, err error) {
 				c.Attempt.Run = run
-				return c, row.Scan(&c.Attempt.Segment, &c.Attempt.Number, &c.From, &c.To, &c.Work)
+				return c, row.Scan(&c.Attempt.Segment, &c.Attempt.Number, &c.From, &c.To, &c.Work, &c.MayRepeat)
 			})
 			return err
 		})
@@ -96,7 +98,7 @@ func (db *DB) Claim(ctx context.Context, run int64, fetcher string, most, concur
 // Reading is how an attempt ended.
 type Reading struct {
 	source.Outcome
-	// Pages is how many were published.
+	// Pages is how many were published or repeated.
 	Pages int32
 	// Error is why the source could not be read, if so.
 	Error string
@@ -127,13 +129,6 @@ const committed = `(s.pages = 0 or (
 
 // complete is true of a segment s that needs nothing more.
 const complete = `(s.state = 'read' and ` + committed + `)`
-
-// Confirm begins the confirming read: every segment is read again.
-func Confirm(ctx context.Context, tx pgx.Tx, run int64) error {
-	_, err := tx.Exec(ctx, `with run as (update sluice.runs set confirmed = true where id = $1)
-		update sluice.segments set state = 'waiting', short_reads = 0 where run_id = $1`, run)
-	return err
-}
 
 // maxLosses is how often a segment's pages may vanish before its run fails.
 const maxLosses = 10

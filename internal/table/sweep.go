@@ -151,6 +151,19 @@ func (s *Sweep) byWindow(ctx context.Context, tx pgx.Tx, query string, value any
 	return counts, nil
 }
 
+// SawKeysOnce reports whether the run's records, of which there were so many,
+// each had a key of their own, in a table that no other task fills. It does not
+// find out for a sweep within a range, which may be a small part of the ledger.
+func (s *Sweep) SawKeysOnce(ctx context.Context, tx pgx.Tx, records int64) (once bool, err error) {
+	t := s.table
+	if t.target().GetDeletes().GetWithin() != "" {
+		return false, nil
+	}
+	err = tx.QueryRow(ctx, fmt.Sprintf(`select not exists (select from sluice.tasks where table_id = $1 and id <> $2)
+		and (select count(*) from %s where seen >= %s) = $3`, t.Ledger(), TimeLiteral(s.run.StartedAt)), t.id, s.run.Task, records).Scan(&once)
+	return once, err
+}
+
 // Keys returns the names of the key columns and, as text, the keys of the rows that the sweep would mark.
 func (s *Sweep) Keys(ctx context.Context, tx pgx.Tx) (columns []string, keys [][]string, err error) {
 	t := s.table

@@ -22,6 +22,7 @@ type attempt struct {
 	task      *task
 	run       *store.Run
 	allowance *allowance
+	traces    *traces
 
 	reading store.Reading
 }
@@ -29,10 +30,13 @@ type attempt struct {
 // do reads the segment and records how that ended, unless the lease was lost on the way.
 func (a *attempt) do(ctx context.Context) error {
 	read := a.readSource
-	if a.run.Options.FromPayload {
+	switch {
+	case a.run.Options.FromPayload:
 		read = a.readPayloads
-	} else if a.run.Options.Replay {
+	case a.run.Options.Replay:
 		read = a.readKept
+	case a.run.Sweeps() && a.Attempt.Segment == 0: // only a run of one segment may repeat pages
+		read = a.readRepeating
 	}
 	switch err := read(ctx); {
 	case ctx.Err() != nil || errors.Is(err, store.ErrLeaseLost):
@@ -55,8 +59,10 @@ func (a *attempt) about(message string) string {
 	return "window from " + a.From.In(a.task.Zone).Format(time.DateTime) + ": " + message
 }
 
-func (a *attempt) readSource(ctx context.Context) (err error) {
-	a.reading.Outcome, err = a.task.source.Read(ctx, forSource(a.Segment, a.run.StartedAt), source.Sink{Stamp: a.stamp, Publish: a.publishLive})
+func (a *attempt) readSource(ctx context.Context) error { return a.readInto(ctx, a.publishLive) }
+
+func (a *attempt) readInto(ctx context.Context, publish func(context.Context, source.Page) error) (err error) {
+	a.reading.Outcome, err = a.task.source.Read(ctx, forSource(a.Segment, a.run.StartedAt), source.Sink{Stamp: a.stamp, Publish: publish})
 	return err
 }
 

@@ -3,6 +3,7 @@
 //
 // Any number can run. They agree through the database: a request becomes a run
 // in start.go, duty.go leases the run's segments, and attempt.go reads one.
+// repeat.go spares a confirming read the pages that have not changed.
 package fetcher
 
 import (
@@ -44,6 +45,7 @@ type fetcher struct {
 	service  bool
 	catalog  atomic.Pointer[catalog]
 	metrics  *metrics
+	traces   traces
 
 	// wake prompts a look at the duties.
 	wake    chan struct{}

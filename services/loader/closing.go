@@ -122,7 +122,7 @@ func (c *closing) sweep(ctx context.Context) (again bool, err error) {
 	}
 	if sum(missing) > 0 {
 		if !c.run.Confirmed && (c.tally.Paged || c.tally.Segments > 1) {
-			return true, store.Confirm(ctx, c.tx, c.run.ID)
+			return true, c.confirm(ctx, sweep)
 		}
 		if guard(c.run, c.tally, missing) != "" && c.run.Agreed { // show all that an approval would mark
 			if missing, err = sweep.AllMissing(ctx, c.tx); err != nil {
@@ -138,6 +138,19 @@ func (c *closing) sweep(ctx context.Context) (again bool, err error) {
 		}
 	}
 	return false, sweep.Record(ctx, c.tx)
+}
+
+// confirm begins the confirming read. That may leave out the pages that it
+// repeats if no other sighting can come between a page and its repetition.
+// With several segments one could, since they are read in no one order.
+func (c *closing) confirm(ctx context.Context, sweep *table.Sweep) (err error) {
+	repeatable := c.tally.Segments == 1
+	if repeatable {
+		if repeatable, err = sweep.SawKeysOnce(ctx, c.tx, c.tally.Fetched); err != nil {
+			return err
+		}
+	}
+	return store.Confirm(ctx, c.tx, c.run.ID, repeatable)
 }
 
 func (c *closing) noSnapshot() string {

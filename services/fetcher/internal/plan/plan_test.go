@@ -162,6 +162,21 @@ func TestReplayChoosesPagesAndNamesThoseThatAreGone(t *testing.T) {
 	}
 }
 
+func TestReplayLooksForARepeatedPageInTheAttemptBefore(t *testing.T) {
+	start := at("03-01 00:00")
+	published := []store.Published{{Run: 1, StartedAt: start, Attempt: 2, ReadAt: start, Pages: 3, Repeated: 2}}
+	var kept []queue.Kept
+	for _, p := range [][2]int32{{1, 0}, {1, 1}, {1, 2}, {2, 2}} {
+		kept = append(kept, queue.Kept{Place: &sluicev1.Place{Run: 1, RunStart: start.UnixMicro(), Attempt: p[0], Page: p[1]}})
+	}
+	if said := Replay(store.Options{}, kept, published, time.UTC).Warnings; len(said) > 0 {
+		t.Errorf("with all pages kept, it said %q", said)
+	}
+	if said := Replay(store.Options{}, kept[1:], published, time.UTC).Warnings; !strings.HasPrefix(strings.Join(said, ""), "1 page, from") {
+		t.Errorf("with the first page gone, it said %q", said)
+	}
+}
+
 func TestReplayOfPagesWithoutWindowsWarnsOnlyBeforeTheOldest(t *testing.T) {
 	var kept []queue.Kept
 	for run, fetched := range []string{"03-01 04:00", "03-02 04:00"} {

@@ -36,7 +36,7 @@ func Replay(options store.Options, kept []queue.Kept, published []store.Publishe
 	}
 	var pages []store.KeptPage
 	var first time.Time
-	found, listed := map[attempt]int{}, map[place]bool{}
+	listed := map[place]bool{}
 	named := slices.IndexFunc(published, func(a store.Published) bool { return a.Run == options.Run })
 	for _, k := range kept {
 		if named >= 0 && k.Place.GetRun() == options.Run && k.Place.GetRunStart() != published[named].StartedAt.UnixMicro() {
@@ -47,7 +47,6 @@ func Replay(options store.Options, kept []queue.Kept, published []store.Publishe
 			continue
 		}
 		listed[at] = true
-		found[at.attempt]++
 		s := spanOf(k.WindowFrom, k.WindowTo, time.UnixMicro(k.Reference.GetFetchedAt()))
 		wanted := asked(options, k.Place.GetRun(), s)
 		if wanted {
@@ -65,7 +64,7 @@ func Replay(options store.Options, kept []queue.Kept, published []store.Publishe
 	missing := 0
 	for _, a := range published {
 		s := spanOf(a.From.Time, a.To.Time, a.ReadAt)
-		if n := a.Pages - found[attempt{a.Run, a.StartedAt.UnixMicro(), a.Segment, a.Attempt}]; n > 0 && asked(options, a.Run, s) {
+		if n := unlisted(a, listed); n > 0 && asked(options, a.Run, s) {
 			missing, gone = missing+n, gone.with(s)
 		}
 	}
@@ -81,6 +80,20 @@ func Replay(options store.Options, kept []queue.Kept, published []store.Publishe
 		p.Warnings = []string{fmt.Sprintf("no page from before %s is kept", show(first))}
 	}
 	return p
+}
+
+// unlisted counts the pages of an attempt that are not among those listed.
+func unlisted(a store.Published, listed map[place]bool) (n int) {
+	for page := range a.Pages {
+		at := place{attempt{a.Run, a.StartedAt.UnixMicro(), a.Segment, a.Attempt}, page}
+		if page < a.Repeated {
+			at.attempt.number--
+		}
+		if !listed[at] {
+			n++
+		}
+	}
+	return n
 }
 
 // span is a segment's window or, where it has none, the moment of its fetch.
