@@ -113,11 +113,19 @@ func TestRepeatedPagesCountForChecksAndKeepTheirRejects(t *testing.T) {
 	w.run().did("unchanged=4 rejected=2 deleted=1").published(2)
 }
 
+func TestAKeyOfARepeatedPageCanBeADuplicate(t *testing.T) {
+	w := lackingNine(t)
+	w.task(paged + ", deletes: all, checks: [{duplicates: {max: 0%}}]")
+	w.hasInTurn("1A 2A", "3A 4A", "", "1A 2A", "2A 3A", "4A", "")
+	w.run().is(store.StatusHeld).says("duplicates").published(4)
+}
+
 func TestGuarantee1_ATableLostBetweenTwoReadsIsFilledByThatRun(t *testing.T) {
 	for name, loss := range map[string]string{
 		"emptied":                         "truncate t",
 		"dropped":                         "drop table t",
-		"noticed before the second began": "truncate t; update sluice.tasks set witness = null; update sluice.tables set emptied_at = (select max(attempt_at) - interval '1 microsecond' from sluice.segments)",
+		"noticed before the second began": `delete from t where id < 9; update sluice.tasks set witness = null;
+			update sluice.tables set emptied_at = (select max(attempt_at) - interval '1 microsecond' from sluice.segments)`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := lackingNine(t)
