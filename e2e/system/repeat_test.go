@@ -3,10 +3,14 @@ package system
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/sluice/sluice/internal/store"
 )
@@ -56,7 +60,15 @@ func TestAConfirmingReadLoadsNoPageThatItRepeats(t *testing.T) {
 	w := lackingNine(t)
 	read := []string{"1B 2A", "3A 4A", ""}
 	w.hasInTurn(slices.Concat(read, read)...)
+	registry := prometheus.NewRegistry()
+	w.metrics = registry
 	run := w.run().did("updated=1 unchanged=7 deleted=1").published(2)
+	w.metrics = nil
+	scraped := httptest.NewRecorder()
+	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(scraped, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil))
+	if want := `sluice_pages_repeated_total{pipeline="p",task="t"} 2`; !strings.Contains(scraped.Body.String(), want) {
+		t.Errorf("the metrics lack %s", want)
+	}
 	rows := []string{"1|B|0", "2|A|0", "3|A|0", "4|A|0", "9|A|1"}
 	w.expect(state, rows...)
 
@@ -102,15 +114,67 @@ func TestAConfirmingReadOfASharedTableIsLoadedWhole(t *testing.T) {
 	w.run("t").did("unchanged=4 deleted=1").published(2)
 }
 
-func TestRepeatedPagesCountForChecksAndKeepTheirRejects(t *testing.T) {
+func TestGuarantee2_ARepeatIsLoadedIfItMayBeNewerThanAPageThatDiffers(t *testing.T) {
+	for concurrency := 2; concurrency <= 4; concurrency++ {
+		t.Run(fmt.Sprint("concurrency ", concurrency), func(t *testing.T) {
+			w := newWorld(t)
+			w.task(fmt.Sprint("paging: {page: page, size: {limit: 2}, total: total}, deletes: all, retry: {attempts: 20, delay: 10ms}, concurrency: ", concurrency))
+			w.has(ids(0, 16)...)
+			w.run()
+
+			// The second read's page 4 is refused until its key 7 has shown, changed, on the last page in flight.
+			last, shown := fmt.Sprint(concurrency+3), false
+			changed, asked := slices.Replace(ids(1, 16), 2*(concurrency+2), 2*(concurrency+2)+1, `{"id": 7, "v": "B"}`), map[string]int{}
+			w.answers(func(r *http.Request) string {
+				n := r.FormValue("page")
+				switch asked[n]++; {
+				case asked[n] == 1:
+					return page(r, ids(1, 16))
+				case n == "4" && !shown:
+					shown = asked[last] == 2
+					return "503"
+				default:
+					return page(r, changed)
+				}
+			})
+			w.run().succeeds().published(8 + 5)
+			w.expect("select payload from t where id = 7", `{"id": 7}`)
+		})
+	}
+}
+
+func TestAConfirmingReadTriesARejectedRecordAgain(t *testing.T) {
 	w := newWorld(t)
-	w.task("paging: {page: page, size: {limit: 2}, total: total}, deletes: all, columns: {v: {required: true}}, " +
-		"checks: [{source_total: 0%}, {duplicates: {max: 0%}}, {volume: {change: 50%}}]")
-	records := []string{`{"id": 1, "v": 1}`, `{"id": 2}`, `{"id": 3, "v": 1}`, `{"id": 4, "v": 1}`}
-	w.has(records...)
+	w.sql("create table t (id int primary key, boss int references t, is_delete int default 0); insert into t values (9)")
+	w.task(paged + ", deletes: all")
+	w.answers(func(r *http.Request) string {
+		if r.FormValue("page") == "2" {
+			w.await("select from sluice.rejects")
+		}
+		return page(r, []string{`{"id": 1, "boss": 3}`, `{"id": 2}`, `{"id": 3}`})
+	})
+	w.run().did("inserted=3 unchanged=2 rejected=1 deleted=1")
+}
+
+func TestRepeatedPagesCountForChecks(t *testing.T) {
+	w := newWorld(t)
+	w.task("paging: {page: page, size: {limit: 2}, total: total}, deletes: all, checks: [{source_total: 0%}, {volume: {change: 50%}}]")
+	w.has(ids(1, 4)...)
 	w.run().succeeds()
-	w.has(records[:3]...)
-	w.run().did("unchanged=4 rejected=2 deleted=1").published(2)
+	w.has(ids(1, 3)...)
+	w.run().did("unchanged=6 deleted=1").published(2)
+}
+
+func TestRepeatedPagesAreCommittedOnceOneDiffers(t *testing.T) {
+	w := lackingNine(t)
+	answer := inTurn("1A 2A", "3A 4A", "", "1A 2A", "3B 4A", "")
+	w.answers(func(r *http.Request) string {
+		if len(w.requests) == 6 {
+			w.await("select from sluice.receipts where attempt = 2 and page = 0")
+		}
+		return answer(r)
+	})
+	w.run().did("updated=1 unchanged=7 deleted=1").published(3)
 }
 
 func TestAKeyOfARepeatedPageCanBeADuplicate(t *testing.T) {
@@ -122,8 +186,8 @@ func TestAKeyOfARepeatedPageCanBeADuplicate(t *testing.T) {
 
 func TestGuarantee1_ATableLostBetweenTwoReadsIsFilledByThatRun(t *testing.T) {
 	for name, loss := range map[string]string{
-		"emptied":                         "truncate t",
-		"dropped":                         "drop table t",
+		"emptied": "truncate t",
+		"dropped": "drop table t",
 		"noticed before the second began": `delete from t where id < 9; update sluice.tasks set witness = null;
 			update sluice.tables set emptied_at = (select max(attempt_at) - interval '1 microsecond' from sluice.segments)`,
 	} {

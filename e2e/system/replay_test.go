@@ -47,6 +47,17 @@ func TestRebuildingFromSomePagesWarnsOfRowsLoadedAsDeleted(t *testing.T) {
 	w.expect(state, "1|A|0")
 }
 
+func TestMendingTheLastRunsRejectsByAReplayGivesNoWarning(t *testing.T) {
+	w := newWorld(t)
+	w.task("deletes: all, columns: {v: {required: true}}")
+	w.has(`{"id": 1, "v": "A"}`, `{"id": 2}`)
+	last := store.Options{Replay: true, Run: w.run().did("inserted=1 rejected=1").ID}
+	w.task("deletes: all")
+	if warnings := w.runWith(last).did("inserted=1 unchanged=1").Warnings; len(warnings) > 0 {
+		t.Errorf("it warned: %q", warnings)
+	}
+}
+
 func TestGuarantee7_ARowWhoseLaterSightingWasRejectedIsRebuiltLive(t *testing.T) {
 	w := newWorld(t)
 	w.task("deletes: all, columns: {v: {required: true}}")

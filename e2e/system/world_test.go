@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/sluice/sluice/internal/pipeline"
 	"github.com/sluice/sluice/internal/queue"
 	"github.com/sluice/sluice/internal/store"
@@ -37,6 +39,8 @@ type world struct {
 	source  *httptest.Server
 	file    string
 	workers sync.WaitGroup
+	// metrics, if set, is for the fetcher of the next run.
+	metrics prometheus.Registerer
 
 	mu       sync.Mutex // held while the source answers
 	answer   func(*http.Request) string
@@ -189,7 +193,7 @@ func (w *world) start(ctx context.Context, options store.Options, names ...strin
 	}
 	ctx, cancel := context.WithTimeout(ctx, 90*time.Second)
 	defer cancel()
-	return fetcher.Once(ctx, fetcher.Config{DB: w.db, Queue: w.queue, Pipelines: []*pipeline.Pipeline{p}, Workers: 8, Log: w.log}, tasks, options, nil)
+	return fetcher.Once(ctx, fetcher.Config{DB: w.db, Queue: w.queue, Pipelines: []*pipeline.Pipeline{p}, Workers: 8, Log: w.log, Metrics: w.metrics}, tasks, options, nil)
 }
 
 // result is the last run of a command, and all its runs.

@@ -58,7 +58,8 @@ type Sink struct {
 	// for concurrent use.
 	Stamp func(context.Context) (time.Time, error)
 	// Publish is called for one page at a time. It blocks while the task has
-	// used up its allowance.
+	// used up its allowance. A page may be stamped earlier than one before it
+	// only if they are fewer pages apart than the task's concurrency.
 	Publish func(context.Context, Page) error
 }
 

@@ -10,7 +10,7 @@ import (
 // repeatable, that read may Repeat the pages of this one.
 func Confirm(ctx context.Context, tx pgx.Tx, run int64, repeatable bool) error {
 	_, err := tx.Exec(ctx, `with run as (update sluice.runs set confirmed = true where id = $1)
-		update sluice.segments set state = 'waiting', short_reads = 0, repeatable = case when $2 then attempt end
+		update sluice.segments set state = 'waiting', short_reads = 0, repeatable_attempt = case when $2 then attempt end
 		where run_id = $1`, run, repeatable)
 	return err
 }
@@ -26,10 +26,11 @@ func (db *DB) Repeat(ctx context.Context, a Attempt, pages int32) error {
 	_, err := db.Exec(ctx, `
 		with segment as (select * from sluice.segments s where `+leased+` for no key update),
 		copies as (
-			insert into sluice.receipts
-			select c.run_id, c.segment, s.attempt, page, batch, batches, fetched_at,
-				0, 0, inserted + updated + unchanged, skipped, rejected, unkeyed, witness, '{}', keys
-			from segment s join sluice.receipts c on (c.run_id, c.segment, c.attempt) = (s.run_id, s.number, s.repeatable)
+			insert into sluice.receipts (run_id, segment, attempt, page, batch, batches, fetched_at, witness, keys,
+				unchanged, skipped, inserted, updated, rejected, unkeyed, warnings)
+			select c.run_id, c.segment, s.attempt, page, batch, batches, fetched_at, witness, keys,
+				inserted + updated + unchanged, skipped, 0, 0, 0, 0, '{}'
+			from segment s join sluice.receipts c on (c.run_id, c.segment, c.attempt) = (s.run_id, s.number, s.repeatable_attempt)
 			where page >= s.repeated and page < $4
 			returning fetched_at)
 		update sluice.segments s set repeated = greatest(repeated, $4), attempt_at = least(attempt_at, (select min(fetched_at) from copies))

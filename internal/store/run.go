@@ -55,11 +55,19 @@ type Run struct {
 	Resumed   bool
 	ResumedAt Time
 	HeldRows  int64
+	// lone reports that it has one segment.
+	lone bool
 }
 
 // Sweeps reports whether the run marks deletes.
 func (r *Run) Sweeps() bool {
 	return r.Settings.GetTarget().GetDeletes() != nil && !r.Options.NoDeletes && !r.Options.Replay
+}
+
+// Repeatable reports whether a confirming read could Repeat pages. Several segments
+// are read in no one order, and a sweep within a range cannot afford a scan of the ledger.
+func (r *Run) Repeatable() bool {
+	return r.Sweeps() && r.lone && r.Settings.GetTarget().GetDeletes().GetWithin() == ""
 }
 
 // Opening is what a fetcher adds to a Run when it starts or resumes one.
@@ -139,9 +147,9 @@ func ReadRun(ctx context.Context, q Querier, id int64) (*Run, error) {
 	r := &Run{ID: id, Settings: &sluicev1.Task{}}
 	var settings []byte
 	err := q.QueryRow(ctx, `select task_id, status, options, settings, started_at, range_from, range_to, cursor_rule,
-		windows, live_before, agreed, confirmed, resumed, resumed_at, held_rows from sluice.runs where id = $1`, id).
+		windows, live_before, agreed, confirmed, resumed, resumed_at, held_rows, segments = 1 from sluice.runs where id = $1`, id).
 		Scan(&r.Task, &r.Status, &r.Options, &settings, &r.StartedAt, &r.From, &r.To, &r.CursorRule,
-			&r.Windows, &r.LiveBefore, &r.Agreed, &r.Confirmed, &r.Resumed, &r.ResumedAt, &r.HeldRows)
+			&r.Windows, &r.LiveBefore, &r.Agreed, &r.Confirmed, &r.Resumed, &r.ResumedAt, &r.HeldRows, &r.lone)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, ErrNoRun
 	}

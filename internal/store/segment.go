@@ -81,7 +81,7 @@ func (db *DB) Claim(ctx context.Context, run int64, fetcher string, most, concur
 		update sluice.segments s set state = 'reading', attempt = attempt + 1, attempt_at = clock_timestamp(),
 			fetcher = $2, lease_until = now() + $5, pages = 0, repeated = 0
 		from free where s.run_id = $1 and s.number = free.number and s.state = 'waiting'
-		returning s.number, attempt, window_from, window_to, work, repeatable = attempt - 1 is true`, run, fetcher, most, concurrency, Lease).
+		returning s.number, attempt, window_from, window_to, work, coalesce(repeatable_attempt = attempt - 1, false)`, run, fetcher, most, concurrency, Lease).
 		Query(func(rows pgx.Rows) (err error) {
 			claims, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (c Claim, err error) {
 				c.Attempt.Run = run

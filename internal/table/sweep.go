@@ -152,13 +152,9 @@ func (s *Sweep) byWindow(ctx context.Context, tx pgx.Tx, query string, value any
 }
 
 // SawKeysOnce reports whether the run's records, of which there were so many,
-// each had a key of their own, in a table that no other task fills. It does not
-// find out for a sweep within a range, which may be a small part of the ledger.
+// each had a key of their own, in a table that no other task has filled.
 func (s *Sweep) SawKeysOnce(ctx context.Context, tx pgx.Tx, records int64) (once bool, err error) {
 	t := s.table
-	if t.target().GetDeletes().GetWithin() != "" {
-		return false, nil
-	}
 	err = tx.QueryRow(ctx, fmt.Sprintf(`select not exists (select from sluice.tasks where table_id = $1 and id <> $2)
 		and (select count(*) from %s where seen >= %s) = $3`, t.Ledger(), TimeLiteral(s.run.StartedAt)), t.id, s.run.Task, records).Scan(&once)
 	return once, err
@@ -214,6 +210,13 @@ func (s *Sweep) Later(ctx context.Context, tx pgx.Tx) (run int64, err error) {
 	err = tx.QueryRow(ctx, `select coalesce(max(run_id), 0) from sluice.sweeps where table_id = $1 and scope = $2::jsonb and started_at > $3`,
 		s.table.id, store.JSON(s.table.scope()), s.run.StartedAt).Scan(&run)
 	return run, err
+}
+
+// SweptAfter reports whether a recorded sweep began after both a run, if that is known, and a time.
+func (t *Table) SweptAfter(ctx context.Context, tx pgx.Tx, run int64, at time.Time) (swept bool, err error) {
+	err = tx.QueryRow(ctx, `select exists (select from sluice.sweeps
+		where table_id = $1 and started_at > greatest((select started_at from sluice.runs where id = $2), $3))`, t.id, run, at).Scan(&swept)
+	return swept, err
 }
 
 // Swept returns the condition under which a recorded sweep that began after

@@ -23,6 +23,7 @@ type attempt struct {
 	run       *store.Run
 	allowance *allowance
 	traces    *traces
+	metrics   *metrics
 
 	reading store.Reading
 }
@@ -35,7 +36,7 @@ func (a *attempt) do(ctx context.Context) error {
 		read = a.readPayloads
 	case a.run.Options.Replay:
 		read = a.readKept
-	case a.run.Sweeps() && a.Attempt.Segment == 0: // only a run of one segment may repeat pages
+	case a.run.Repeatable():
 		read = a.readRepeating
 	}
 	switch err := read(ctx); {

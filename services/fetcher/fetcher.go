@@ -128,7 +128,7 @@ func join(ctx context.Context, config Config, service bool) (*fetcher, error) {
 	f := &fetcher{
 		Config: config, id: rand.Text(), host: host, service: service, wake: make(chan struct{}, 1),
 		starting: map[int32]bool{}, following: map[int32]bool{}, resting: map[int32]time.Time{},
-		attempts: map[store.Attempt]context.CancelFunc{}, allowances: map[int32]*allowance{},
+		attempts: map[store.Attempt]context.CancelFunc{}, allowances: map[int32]*allowance{}, traces: traces{byTask: map[int32]trace{}},
 	}
 	f.metrics = newMetrics(f)
 	return store.Patiently(ctx, f.Log, func() (*fetcher, error) {

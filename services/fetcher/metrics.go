@@ -26,6 +26,7 @@ type metrics struct {
 	fetcher     *fetcher
 	requests    *prometheus.CounterVec
 	requestTime *prometheus.HistogramVec
+	repeated    *prometheus.CounterVec
 	refused     *prometheus.GaugeVec
 }
 
@@ -38,6 +39,9 @@ func newMetrics(f *fetcher) *metrics {
 		}, []string{"pipeline", "task", "status"}),
 		requestTime: factory.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "sluice_request_seconds", Help: "Time taken by a request to a source.", Buckets: prometheus.ExponentialBuckets(0.01, 3, 9),
+		}, taskLabels),
+		repeated: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "sluice_pages_repeated_total", Help: "Pages of confirming reads that had not changed, and so were committed without a loader.",
 		}, taskLabels),
 		refused: factory.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "sluice_file_refused", Help: "1 while a changed pipeline file is broken, and its last good version runs.",

@@ -38,6 +38,9 @@ func (c *closing) settle(ctx context.Context, id int64) (err error) {
 		}
 	}
 	c.verdict = judge(c.run, c.tally)
+	if err := c.warnOfPartialReplay(ctx); err != nil {
+		return err
+	}
 	if c.verdict.Complete && c.run.Sweeps() {
 		if again, err := c.sweep(ctx); again || err != nil {
 			c.verdict = store.Verdict{}
@@ -78,10 +81,6 @@ func judge(run *store.Run, tally store.Tally) store.Verdict {
 	if tally.Fetched > tally.LastFetched && !run.Confirmed {
 		v.Warnings = append(v.Warnings, "some records were read more than once, and the counts include each read")
 	}
-	if o := run.Options; o.Replay && (o.Run != 0 || o.Ranged()) && tally.Inserted > 0 && run.Settings.GetTarget().GetDeletes() != nil {
-		v.Warnings = append(v.Warnings, "some rows were missing from the table. Those whose replayed pages are older than a sweep "+
-			"are loaded as deleted, even if the source still has them. To rebuild a table, replay with --all")
-	}
 	switch {
 	case tally.Error != "":
 		v.Status, v.Reason, v.Resumable = store.StatusFailed, tally.Error, true
@@ -97,6 +96,21 @@ func judge(run *store.Run, tally store.Tally) store.Verdict {
 		v.Complete = true
 	}
 	return v
+}
+
+// warnOfPartialReplay is for a replay of only some pages that has added rows,
+// since it cannot know whether a later sweep saw them.
+func (c *closing) warnOfPartialReplay(ctx context.Context) error {
+	o := c.run.Options
+	if partial := o.Replay && (o.Run != 0 || o.Ranged()); !partial || c.tally.Inserted == 0 || !c.verdict.Complete {
+		return nil
+	}
+	swept, err := c.table.SweptAfter(ctx, c.tx, o.Run, o.From)
+	if swept {
+		c.verdict.Warnings = append(c.verdict.Warnings, "some rows were missing from the table. Those whose replayed pages are older than a sweep "+
+			"are loaded as deleted, even if the source still has them. To rebuild a table, replay with --all")
+	}
+	return err
 }
 
 // sweep marks the rows that the run did not see, holds them for approval, or begins the confirming read.
@@ -141,10 +155,10 @@ func (c *closing) sweep(ctx context.Context) (again bool, err error) {
 }
 
 // confirm begins the confirming read. That may leave out the pages that it
-// repeats if no other sighting can come between a page and its repetition.
-// With several segments one could, since they are read in no one order.
+// repeats if loading them could change nothing: no other sighting lies between
+// a page and its repetition, and no record was rejected that might now load.
 func (c *closing) confirm(ctx context.Context, sweep *table.Sweep) (err error) {
-	repeatable := c.tally.Segments == 1
+	repeatable := c.run.Repeatable() && c.tally.Rejected == 0
 	if repeatable {
 		if repeatable, err = sweep.SawKeysOnce(ctx, c.tx, c.tally.Fetched); err != nil {
 			return err

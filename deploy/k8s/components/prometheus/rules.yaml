@@ -66,6 +66,7 @@ spec:
           expr: |
             max by (namespace, pipeline, task) (sluice_open_run_seconds) > 3600
               unless sum by (namespace, pipeline, task) (increase(sluice_records_total[30m])) > 0
+              unless sum by (namespace, pipeline, task) (increase(sluice_pages_repeated_total[30m])) > 0
           for: 5m
           labels: {severity: warning}
           annotations: {summary: "A run of {{ $labels.pipeline }} {{ $labels.task }} has committed nothing for 30 minutes."}
