@@ -100,9 +100,10 @@ func TestGuarantee2_APageIsLoadedAgainIfAnotherSightingMayLieBetween(t *testing.
 
 func TestAConfirmingReadOfSeveralSegmentsIsLoadedWhole(t *testing.T) {
 	w := newWorld(t)
-	w.task("for_each: [a, b], query: {shop: '{each}'}, deletes: all")
-	w.hasInTurn("1A 9A", "2A", "1A", "2A", "1A", "2A")
+	w.task("for_each: [1, 2], query: {shop: '{each}'}, deletes: all, concurrency: 2")
+	w.hasInTurn("1A 9A", "2A")
 	w.run()
+	w.answers(func(r *http.Request) string { return `{"data": [{"id": ` + r.FormValue("shop") + `, "v": "A"}]}` })
 	w.run().did("unchanged=4 deleted=1").published(4)
 }
 
