@@ -198,7 +198,8 @@ func (h *history) check() {
 		}
 	}
 	h.expect("select * from "+h.current()+" order by id", rows...)
-	h.expect("select parent_id::int, position, w from t__lines where is_delete = 0 order by 1, 2", lines...)
+	// There is no column w until a record has had a line.
+	h.expect("select parent_id::int, position, to_jsonb(l)->>'w' from t__lines l where is_delete = 0 order by 1, 2", lines...)
 }
 
 func (h *history) checkAgainstSource() {
