@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/sluice/sluice/internal/source"
 	"github.com/sluice/sluice/internal/store"
@@ -23,7 +24,7 @@ type attempt struct {
 	run       *store.Run
 	allowance *allowance
 	traces    *traces
-	metrics   *metrics
+	repeats   prometheus.Counter
 
 	reading store.Reading
 }

@@ -136,7 +136,10 @@ func (f *fetcher) launch(ctx context.Context, t *task, run *store.Run, claim sto
 	if a := f.allowances[t.id]; a == nil || a.run != run.ID {
 		f.allowances[t.id] = &allowance{Config: f.Config, run: run.ID, task: run.Settings, owed: map[store.Page]int{}}
 	}
-	a := &attempt{Config: f.Config, Claim: claim, task: t, run: run, allowance: f.allowances[t.id], traces: &f.traces, metrics: f.metrics}
+	a := &attempt{
+		Config: f.Config, Claim: claim, task: t, run: run, allowance: f.allowances[t.id],
+		traces: &f.traces, repeats: f.metrics.repeated.WithLabelValues(run.Settings.GetPipeline(), t.Name),
+	}
 	f.running.Go(func() {
 		defer stop()
 		f.warn(ctx, "could not end an attempt", a.do(ctx))

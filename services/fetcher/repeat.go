@@ -90,7 +90,7 @@ func (r *repeater) commit(ctx context.Context) error {
 	}
 	_, err := store.Patiently(ctx, r.Log, func() (bool, error) { return true, r.DB.Repeat(ctx, r.Attempt, r.repeated) })
 	if err == nil {
-		r.metrics.repeated.WithLabelValues(r.run.Settings.GetPipeline(), r.task.Name).Add(float64(r.repeated - r.committed))
+		r.repeats.Add(float64(r.repeated - r.committed))
 		r.committed, r.committedAt = r.repeated, time.Now()
 	}
 	return err
