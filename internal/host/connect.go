@@ -106,7 +106,7 @@ func (h *Host) privateNATS(ctx context.Context, databaseID string) (string, erro
 		runtime.GOMAXPROCS(cores + 2) // each stream waits for the disk at each message, and meanwhile holds one of these
 	}
 	notice := time.AfterFunc(slowStart, func() {
-		h.Log.Info("the embedded NATS is still starting; after a kill it first reads through the kept pages")
+		h.Log.Warn("the embedded NATS is still starting; after a kill it first reads through the kept pages")
 	})
 	defer notice.Stop()
 	url, server, err := h.Private.NATS(ctx, databaseID)

@@ -184,7 +184,7 @@ func TestASlowStartOfTheEmbeddedNATSIsExplained(t *testing.T) {
 	h, err := configured(t)
 	check(t, err)
 	said, log := io.Pipe()
-	h.Log = slog.New(slog.NewTextHandler(log, nil))
+	h.Log = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn})) // all that sluice run shows
 	defer time.AfterFunc(time.Minute, func() { _ = log.Close() }).Stop()
 	h.Private.NATS = func(context.Context, string) (string, io.Closer, error) {
 		line, _ := bufio.NewReader(said).ReadString('\n')
