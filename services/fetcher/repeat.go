@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"hash/maphash"
-	"slices"
 	"sync"
 	"time"
 
@@ -75,13 +74,17 @@ func (r *repeater) repeat(pages int) {
 
 // passOn ends the repeating, and publishes the held pages and this one.
 func (r *repeater) passOn(ctx context.Context, page source.Page) error {
-	pages := slices.Concat(r.held, []source.Page{page})
+	held := r.held
 	r.expected, r.held = nil, nil
-	err := r.commit(ctx)
-	for i := 0; i < len(pages) && err == nil; i++ {
-		err = r.publishLive(ctx, pages[i])
+	if err := r.commit(ctx); err != nil {
+		return err
 	}
-	return err
+	for _, earlier := range held {
+		if err := r.publishLive(ctx, earlier); err != nil {
+			return err
+		}
+	}
+	return r.publishLive(ctx, page)
 }
 
 func (r *repeater) commit(ctx context.Context) error {
